@@ -1,0 +1,1 @@
+"""The user's machine: files, the cache folder and external tools."""

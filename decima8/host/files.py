@@ -1,0 +1,42 @@
+"""Output files that appear whole or not at all, and the cache folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a file that replaces `path` only if the block ends without an exception."""
+    if Path(path).exists() and not Path(path).is_file():
+        with Path(path).open("wb") as stream:  # A pipe or a device cannot be replaced.
+            yield stream
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name[:64]}.{os.urandom(4).hex()}.tmp")
+    try:
+        file = draft.open("xb")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    try:
+        with file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode())
+
+
+def cache_dir() -> Path:
+    """Where tools and builds are kept: `$DECIMA8_CACHE`, or else the user's cache folder."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("DECIMA8_CACHE") or user_cache_path("decima8")).absolute()
