@@ -2,6 +2,7 @@
 
 import os
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +91,16 @@ def decode_bake(blob: bytes) -> Bake:
         bake_id=header.bake_id,
         profile_id=header.profile_id,
     )
+
+
+def declared_grid(blob: bytes) -> tuple[int, int]:
+    """The width and height that a blob names, whatever else is wrong with it; 1x1 if it names none."""
+    with suppress(BakeError, struct.error):
+        for tlv in split(blob)[1]:
+            if tlv.tag == Tag.TOPOLOGY:
+                _, width, height, *_ = _TOPOLOGY.unpack(tlv.value)
+                return width, height
+    return 1, 1
 
 
 def _by_tag(tlvs: list[Tlv]) -> dict[Tag, bytes]:

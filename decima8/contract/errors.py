@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from decima8.host.errors import Decima8Error as Decima8Error
+
 
 class Status(IntEnum):
     """The outcome of an event (§4.1, §4.4, R10). The numbers are what the core reports over CFG."""
@@ -18,10 +20,6 @@ class Status(IntEnum):
     BakeMissingTLV = 9
     TopologyMismatch = 10
     BakeReservedNonZero = 11
-
-
-class Decima8Error(Exception):
-    """A refusal or a failed run. The message names the cause and is fit to show to a user."""
 
 
 class InputError(Decima8Error, ValueError):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -32,6 +32,12 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.chords)
+
+    def pieces(self, size: int) -> Iterator["Batch"]:
+        """Cut the batch into consecutive ones of at most `size` flashes. An empty batch stays one."""
+        for start in range(0, max(1, len(self)), size):
+            part = slice(start, start + size)
+            yield replace(self, chords=self.chords[part], resets=self.resets[part], first_tag=self.first_tag + start)
 
 
 def as_levels(frames: ArrayLike) -> NDArray[np.integer]:

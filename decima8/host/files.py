@@ -1,4 +1,4 @@
-"""Output files that appear whole or not at all, and the cache folder."""
+"""Output files that appear whole or not at all."""
 
 import os
 from collections.abc import Iterator
@@ -33,10 +33,3 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode())
-
-
-def cache_dir() -> Path:
-    """Where tools and builds are kept: `$DECIMA8_CACHE`, or else the user's cache folder."""
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("DECIMA8_CACHE") or user_cache_path("decima8")).absolute()

@@ -1,0 +1,1 @@
+"""The `decima8` command."""

@@ -1,0 +1,40 @@
+"""Folders that are built once, named by a digest of everything that went into them."""
+
+import hashlib
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+log = logging.getLogger("decima8")
+
+
+def cache_dir() -> Path:
+    """Where tools and builds are kept: `$DECIMA8_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("DECIMA8_CACHE") or user_cache_path("decima8")).absolute()
+
+
+def cached(kind: str, inputs: Iterable[str | bytes], build: Callable[[Path], object], doing: str) -> Path:
+    """Return the folder for these inputs, calling `build` on it first if it is not complete.
+
+    Processes that want the same folder wait for the one that builds it. `doing` is shown to the user.
+    """
+    digest = hashlib.sha256()
+    for each in inputs:
+        digest.update(hashlib.sha256(each.encode() if isinstance(each, str) else each).digest())
+    folder = cache_dir() / kind / digest.hexdigest()[:16]
+    complete = folder / ".complete"
+    if not complete.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not complete.exists():
+                log.info("%s", doing)
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                build(folder)
+                complete.touch()
+    return folder

@@ -1,0 +1,57 @@
+"""The Island: the contract's pins (§3) around a core."""
+
+from typing import Any
+
+from amaranth import ClockSignal, Elaboratable, Instance, IOPort, Module, ResetSignal, Signal
+from amaranth.lib import io, wiring
+from amaranth.lib.cdc import FFSynchronizer
+
+from decima8.hdl.core import CORE
+from decima8.hdl.layouts import CHORD
+from decima8.hdl.protocol import CORE_MODULE, PINS
+from decima8.hdl.spi import SpiPort
+from decima8.hdl.verilog import flat_ports
+
+
+class Island(Elaboratable):
+    """A bidirectional VSB with its handshake, and CFG as SPI. No input but reset need be synchronous.
+
+    The core is an instance of the Verilog module `CORE_MODULE`, so that its ports keep their names.
+    """
+
+    def __init__(self) -> None:
+        self.vsb = IOPort(CHORD.size, name="vsb")
+        self.cfg_miso = IOPort(1, name="cfg_miso")
+        self.vsb_req = Signal()
+        self.vsb_ack = Signal()
+        self.vsb_phase = Signal(2)
+        self.cfg_cs_n = Signal()
+        self.cfg_sclk = Signal()
+        self.cfg_mosi = Signal()
+        self.ready = Signal()
+        self.pattern_fired = Signal()
+
+    def ports(self) -> list[Any]:
+        """The pins, but for the clock and the reset, which Amaranth adds."""
+        return [(pin.name, getattr(self, pin.name), None) for pin in PINS if pin.name not in ("clk", "rst")]
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        core = CORE.flip().create(path=("core",))
+        ports = [(direction, name, value) for name, (value, direction) in flat_ports(core).items()]
+        m.submodules.core = Instance(CORE_MODULE, ("i", "clk", ClockSignal()), ("i", "rst", ResetSignal()), *ports)
+
+        m.submodules.spi = spi = SpiPort()
+        m.submodules.miso_pad = miso = io.Buffer("o", io.SingleEndedPort(self.cfg_miso, direction="o"))
+        wiring.connect(m, spi.cfg, core.cfg)
+        m.d.comb += spi.cs_n.eq(self.cfg_cs_n), spi.sclk.eq(self.cfg_sclk), spi.mosi.eq(self.cfg_mosi)
+        m.d.comb += miso.o.eq(spi.miso), miso.oe.eq(spi.miso_oe)
+
+        # The chord needs no synchroniser: it has been steady since before `req`, which does pass through one.
+        m.submodules.vsb_pads = pads = io.Buffer("io", io.SingleEndedPort(self.vsb))
+        m.submodules.req_sync = FFSynchronizer(self.vsb_req, core.vsb.req, reset_less=False)
+        m.submodules.ack_sync = FFSynchronizer(self.vsb_ack, core.vsb.ack, reset_less=False)
+        m.d.comb += core.vsb.i.eq(pads.i), pads.o.eq(core.vsb.o), pads.oe.eq(core.vsb.oe)
+        m.d.comb += self.vsb_phase.eq(core.vsb.phase), self.pattern_fired.eq(core.pattern_fired)
+        m.d.sync += self.ready.eq(core.ready)
+        return m

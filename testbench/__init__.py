@@ -1,0 +1,1 @@
+"""Simulates the exported Verilog under cocotb, and checks it against golden. See docs/verifying.md."""

@@ -1,0 +1,73 @@
+// The transaction-level bench: a clock, a core, and a Conductor that plays script.bin into replies.bin.
+// cocotb raises `go` and awaits `done`; it takes no part in the cycles between.
+module batch_shell;
+  reg clk /*verilator public_flat_rd*/ = 0;
+  reg go /*verilator public_flat_rw*/ = 0;
+  reg done /*verilator public_flat_rd*/ = 0;
+  reg waves /*verilator public_flat_rw*/ = 0;
+  reg rst = 1;
+  always #5 clk = ~clk;
+  always @(posedge waves) begin
+    $dumpfile("waves.fst");
+    $dumpvars;
+  end
+
+  wire cfg_select, request_valid, reply_valid, reply_ready, req, ack, oe, ready, pattern_fired;
+  wire script_ready, replies_valid, probe, restart, idle;
+  wire [7:0] request, reply, replies;
+  wire [31:0] chord, readout;
+  wire [1:0] phase;
+  integer next = -1;  // The script's next byte, or -1 at its end.
+
+  conductor conductor (
+      .clk(clk), .rst(rst), .probe(probe), .restart(restart), .idle(idle),
+      .script_valid(next >= 0), .script_payload(next[7:0]), .script_ready(script_ready),
+      .replies_valid(replies_valid), .replies_payload(replies), .replies_ready(1'b1),
+      .core_cfg_select(cfg_select), .core_cfg_request_valid(request_valid), .core_cfg_request_payload(request),
+      .core_cfg_reply_valid(reply_valid), .core_cfg_reply_ready(reply_ready), .core_cfg_reply_payload(reply),
+      .core_vsb_req(req), .core_vsb_ack(ack), .core_vsb_phase(phase),
+      .core_vsb_i(chord), .core_vsb_o(readout), .core_vsb_oe(oe),
+      .core_ready(ready), .core_pattern_fired(pattern_fired));
+
+  decima8_core core (
+      .clk(clk), .rst(rst | restart), .ready(ready), .pattern_fired(pattern_fired),
+      .cfg_select(cfg_select), .cfg_request_valid(request_valid), .cfg_request_payload(request),
+      .cfg_reply_valid(reply_valid), .cfg_reply_ready(reply_ready), .cfg_reply_payload(reply),
+      .vsb_req(req), .vsb_ack(ack), .vsb_phase(phase), .vsb_i(chord), .vsb_o(readout), .vsb_oe(oe));
+
+  integer script = 0, out = 0, waited = 0, at;
+  reg playing = 0;
+  always @(posedge clk) begin
+    rst <= 0;
+    if (!go) done <= 0;
+    if (go && !done && !playing) begin
+      script = $fopen("script.bin", "rb");
+      out = $fopen("replies.bin", "wb");
+      next <= $fgetc(script);
+      playing <= 1;
+      waited <= 0;
+    end
+    if (playing) begin
+      waited <= waited + 1;
+      if (next >= 0 && script_ready) begin
+        next <= $fgetc(script);
+        waited <= 0;
+      end
+      if (replies_valid) $fwrite(out, "%c", replies);
+`ifdef PROBE_ROWS  // The back door; probe.py reads what it writes.
+      if (probe) begin
+        for (at = 0; at < `PROBE_ROWS; at = at + 1)
+          $fwrite(out, "%u%u", core.array.state.written[at] ? core.array.state.rows[at] : '0,
+                  core.array.fired.written[at] ? core.array.fired.rows[at] : '0);
+        for (at = 0; at < `PROBE_WORDS; at = at + 1) $fwrite(out, "%u", core.array.sweep.accumulators[at]);
+      end
+`endif
+      if (next < 0 && idle || waited == `PATIENCE) begin
+        $fclose(script);
+        $fclose(out);
+        playing <= 0;
+        done <= 1;
+      end
+    end
+  end
+endmodule

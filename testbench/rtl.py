@@ -1,0 +1,87 @@
+"""The RTL as an engine: a simulator process, and the driver that talks to it."""
+
+import multiprocessing
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from decima8.contract.bake import Bake
+from decima8.contract.blob import declared_grid, decode_bake
+from decima8.contract.errors import BakeError
+from decima8.hdl.shape import MAX_HEIGHT, MAX_WIDTH, CoreShape
+from decima8.host.errors import ToolError
+from decima8.testbench.bench import RESULTS, WAVES, Bench, outcomes
+from decima8.testbench.driver import CoreDriver, CoreFault, require_fit
+
+
+class Simulation:
+    """A `Link` to a bench that runs in a process of its own. Leaving `resources` stops it."""
+
+    def __init__(self, bench: Bench, resources: ExitStack, plus_args: Sequence[str] = ()) -> None:
+        self._folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="decima8-")))
+        self._pipe, far_end = multiprocessing.Pipe()
+        resources.enter_context(self._pipe)
+        with far_end:
+            process = bench.start(f"{__package__}.server", self._folder, stdin=far_end.fileno(), plus_args=[*plus_args])
+        self._process = resources.enter_context(process)
+        self._waves = False
+
+    def exchange(self, script: bytes) -> bytes:
+        try:
+            self._pipe.send((script, self._waves))
+            return self._pipe.recv_bytes()
+        except (EOFError, ConnectionError):
+            self._finish()
+            if (self._folder / RESULTS).exists() and (reason := outcomes(self._folder).get("serve")):
+                raise CoreFault(reason) from None
+            raise self._process.failure() from None
+
+    def start_waves(self) -> None:
+        self._waves = True
+
+    def waves(self) -> Path:
+        """End the simulation, and return what it has recorded since `start_waves`."""
+        self._finish()
+        return self._folder / WAVES
+
+    def _finish(self) -> None:
+        self._pipe.close()
+        with suppress(ToolError):
+            self._process.wait()
+
+
+def shape_for(
+    bake: Bake | bytes, width: int | None = None, height: int | None = None, engines: int | None = None
+) -> CoreShape:
+    """The core on which to simulate a bake. A valid bake that does not fit is refused before anything is built."""
+    grid = (bake.width, bake.height) if isinstance(bake, Bake) else declared_grid(bake)
+    shape = CoreShape.choose(width, height, engines, grid=grid)
+    try:
+        valid = bake if isinstance(bake, Bake) else decode_bake(bake)
+    except BakeError:
+        return shape  # The verdict on a faulty blob is the core's.
+    require_fit(valid, shape)
+    return shape
+
+
+class Rtl(CoreDriver):
+    """The exported Verilog, running on Verilator. Close it, or use it in a `with` block.
+
+    `core` is a `CoreShape` or a `Bench`. The default is a core that fits `bake`, or with no bake the largest.
+    """
+
+    def __init__(
+        self, bake: Bake | bytes | None = None, core: CoreShape | Bench | None = None, *, plus_args: Sequence[str] = ()
+    ) -> None:
+        core = core or (CoreShape.choose(MAX_WIDTH, MAX_HEIGHT) if bake is None else shape_for(bake))
+        bench = core if isinstance(core, Bench) else Bench(core)
+        with ExitStack() as resources:
+            self.simulation = Simulation(bench, resources, plus_args)
+            super().__init__(self.simulation, back_door=bench.back_door)
+            if bake is not None:
+                self.bake(bake)
+            self._resources = resources.pop_all()
+
+    def close(self) -> None:
+        self._resources.close()

@@ -1,0 +1,131 @@
+"""The scoreboard: a fabric that plays every event on golden and on a core, and compares all that they show."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+
+from decima8.contract.bake import Bake
+from decima8.contract.compare import Difference, first_difference, state_difference
+from decima8.contract.errors import Decima8Error, EventError, Status
+from decima8.contract.fabric import Batch, Fabric
+from decima8.contract.results import State, Trace
+from decima8.golden.model import Golden
+from decima8.testbench.driver import CoreDriver, CoreFault, DoesNotFit
+
+#: Flashes times tiles. It bounds the memory that the states of one comparison take.
+_TILE_STATES_AT_ONCE = 1 << 20
+
+
+class Mismatch(Decima8Error):
+    """The core and golden differ. `event` counts the events before it, each flash as one."""
+
+    def __init__(self, message: str, event: int, difference: Difference | None = None) -> None:
+        super().__init__(message)
+        self.event = event
+        self.difference = difference
+
+
+class Lockstep(Fabric):
+    """Answers as golden does, or raises `Mismatch` at the first event after which the core differs.
+
+    `on_event` maps an event's number to something to do just before it, such as starting a waveform.
+    """
+
+    def __init__(self, core: CoreDriver, on_event: dict[int, Callable[[], None]] | None = None) -> None:
+        super().__init__()
+        self.core, self.golden = core, Golden()
+        self.events = self.flashes = 0
+        self._on_event = on_event or {}
+
+    def stage(self, data: bytes, *, append: bool = False) -> None:
+        super().stage(data, append=append)
+        self.golden.stage(data, append=append)
+        with self._event("staging"):
+            self.core.stage(data, append=append)
+
+    def _apply(self, blob: bytes) -> Bake:
+        self._both("EV_BAKE", lambda fabric: fabric.bake())
+        return self.golden._running()
+
+    def _reset(self, mask: int) -> None:
+        self._both(f"EV_RESET_DOMAIN {mask:#06x}", lambda fabric: fabric.reset_domain(mask))
+
+    def restart(self) -> None:
+        """A hardware reset."""
+        self.golden, self.baked = Golden(), None
+        self._staging.clear()
+        with self._event("reset"):
+            self.core.restart()
+
+    def state(self) -> State:
+        return self.golden.state()
+
+    @contextmanager
+    def _event(self, name: str) -> Iterator[None]:
+        """Run an event that is not a flash, and compare the states that it leaves."""
+        self._on_event.get(self.events, lambda: None)()
+        try:
+            yield
+            if self.golden.baked is not None:
+                difference = state_difference(self.golden.state(), self.core.state(), self.golden.baked)
+                if difference:
+                    raise Mismatch(f"after {name}, {difference.describe('golden', 'RTL')}", self.events, difference)
+        except CoreFault as fault:
+            raise Mismatch(f"at {name}, {fault}", self.events) from None
+        self.events += 1
+
+    def _both(self, name: str, event: Callable[[Fabric], object]) -> None:
+        with self._event(name):
+            found = _refusal(event, self.core)
+            if isinstance(found, DoesNotFit):
+                self.golden.stage(b"")
+                expected: EventError | None = found
+            else:
+                expected = _refusal(event, self.golden)
+            golden, rtl = (Status.OK if error is None else error.status for error in (expected, found))
+            if golden != rtl:
+                raise Mismatch(f"at {name}, status: golden has {golden.name}, RTL has {rtl.name}", self.events)
+        if expected:
+            raise expected
+
+    def play(self, batch: Batch) -> Trace:
+        if self.baked is None:
+            self._both("EV_FLASH", lambda fabric: fabric.play(batch))
+        size = max(1, _TILE_STATES_AT_ONCE // max(1024, self._running().tile_count))
+        if any(0 <= event - self.events < len(batch) for event in self._on_event):
+            size = 1
+        with ThreadPoolExecutor(1) as beside:  # Golden computes while the simulator does.
+            traces = []
+            for piece in replace(batch, keep_states=True).pieces(size):
+                trace = self._compare(piece, beside)
+                traces.append(trace if batch.keep_states else replace(trace, states=None))
+        return Trace.concatenate(traces)
+
+    def _compare(self, batch: Batch, beside: ThreadPoolExecutor) -> Trace:
+        self._on_event.get(self.events, lambda: None)()
+        expecting, fault = beside.submit(self.golden.play, batch), None
+        try:
+            found = self.core.play(batch)
+        except CoreFault as error:
+            assert error.good is not None
+            found, fault = error.good, error
+        expected = expecting.result()
+        difference = first_difference(expected, found)
+        if difference:
+            event = self.events + difference.frame - batch.first_tag
+            raise Mismatch(f"frame {difference.frame}, {difference.describe('golden', 'RTL')}", event, difference)
+        if fault:
+            at = batch.first_tag + len(found)
+            raise Mismatch(f"frame {at}, {fault}", self.events + len(found), Difference(at, None, "protocol", "", ""))
+        self.events += len(batch)
+        self.flashes += len(batch)
+        return expected
+
+
+def _refusal(event: Callable[[Fabric], object], fabric: Fabric) -> EventError | None:
+    try:
+        event(fabric)
+    except EventError as error:
+        return error
+    return None

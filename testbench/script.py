@@ -1,0 +1,54 @@
+"""Scripts for a Conductor: the bytes of `protocol.Step`s, to be joined and sent down a `Link`."""
+
+import io
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+from decima8.hdl.protocol import COMMANDS, Opcode, Step
+
+PROBE = bytes([Step.PROBE])
+RESTART = bytes([Step.RESTART])
+_FRAMES = (Step.FRAME, Step.FRAME_IF_FIRED)
+
+
+class Link(Protocol):
+    """A way to a core."""
+
+    def exchange(self, script: bytes) -> bytes:
+        """Play a script and return its replies, joined. They end early if the core hangs."""
+
+
+def request(opcode: Opcode, *arguments: int) -> bytes:
+    """The bytes of a CFG command.
+
+    >>> request(Opcode.RESET_DOMAIN, 0x8001).hex()
+    '040180'
+    """
+    fields = zip(COMMANDS[opcode].arguments, arguments, strict=True)
+    return bytes([opcode]) + b"".join(value.to_bytes(field.size, "little") for field, value in fields)
+
+
+def frame(send: bytes, receive: int = 0, step: Step = Step.FRAME) -> bytes:
+    return bytes([step]) + len(send).to_bytes(3, "little") + receive.to_bytes(2, "little") + send
+
+
+def flash(packed_chord: bytes) -> bytes:
+    return bytes([Step.FLASH]) + packed_chord
+
+
+class Parsed(NamedTuple):
+    step: Step
+    send: bytes = b""
+    receive: int = 0
+
+
+def parse(script: bytes) -> Iterator[Parsed]:
+    """Take a script apart, for a Conductor that is not in hardware."""
+    source = io.BytesIO(script)
+    while code := source.read(1):
+        step = Step(code[0])
+        if step in _FRAMES:
+            send, receive = (int.from_bytes(source.read(size), "little") for size in (3, 2))
+            yield Parsed(step, source.read(send), receive)
+        else:
+            yield Parsed(step, source.read(4 if step == Step.FLASH else 0))

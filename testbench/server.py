@@ -1,0 +1,45 @@
+"""The cocotb test that plays the scripts that `rtl.Simulation` sends to the simulator's standard input."""
+
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import cocotb
+from cocotb.triggers import FallingEdge, RisingEdge
+
+from decima8.testbench.pins import Pins
+
+
+class Transactions:
+    """Hands whole scripts to the Conductor in the batch shell.
+
+    With the plusarg `+every_cycle` it awaits each clock edge meanwhile, which is the benchmark's baseline.
+    """
+
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+
+    async def exchange(self, script: bytes) -> bytes:
+        shell = self._shell
+        Path("script.bin").write_bytes(script)
+        shell.go.value = 1
+        if "every_cycle" in cocotb.plusargs:
+            edge = RisingEdge(shell.clk)
+            while not shell.done.value:
+                await edge
+        else:
+            await RisingEdge(shell.done)
+        shell.go.value = 0
+        await FallingEdge(shell.done)
+        return Path("replies.bin").read_bytes()
+
+
+@cocotb.test()
+async def serve(shell: Any) -> None:
+    link = await Pins.start(shell) if shell._name == "pin_shell" else Transactions(shell)
+    with Connection(0) as host, suppress(EOFError):
+        while True:
+            script, waves = host.recv()
+            shell.waves.value = waves
+            host.send_bytes(await link.exchange(script))
