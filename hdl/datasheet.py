@@ -38,7 +38,8 @@ def datasheet(shape: CoreShape) -> str:
     return f"""\
 # DECIMA-8 core, {shape}: ports and registers
 
-`decima8 export` writes this page beside `{protocol.TOP_MODULE}.v`. The core runs any bake of up to {shape.width}x{shape.height} tiles.
+`decima8 export` writes this page beside `{protocol.TOP_MODULE}.v`.
+The core runs any bake of up to {shape.width}x{shape.height} tiles.
 The file is Verilog-2005 with no initial values. It passes `verilator --lint-only {" ".join(LINT_WAIVERS)}`; the waived
 warning is for operands that are narrower than their operation, and which Verilog extends as intended.
 

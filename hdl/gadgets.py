@@ -67,10 +67,8 @@ def flat_address(*digits: tuple[Value, int]) -> Value:
     """Fold (value, count) pairs, most significant first, into an address with no gaps."""
     address: Value = Const(0, 0)
     for value, count in digits:
-        if count & (count - 1):
-            address = address * count + value
-        else:
-            address = Cat(value[: exact_log2(count)], address)
+        is_power_of_two = count.bit_count() == 1
+        address = Cat(value[: exact_log2(count)], address) if is_power_of_two else address * count + value
     return address
 
 

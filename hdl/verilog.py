@@ -12,18 +12,38 @@ from amaranth.lib.wiring import In
 from decima8.host import tools
 
 # An ASIC has no initial values, so none may reach a simulator either: they would hide a missing reset.
+# State machines keep their encoding, because Yosys 0.72 crashes when it extracts two that steer each other.
 _SCRIPT = """
 read_rtlil design.il
 delete t:$meminit_v2
 proc -norom
 setattr -unset init
+pmuxtree
 opt_expr -keepdc
 opt_clean
-opt_dff -keepdc
 wreduce -keepdc
+techmap -max_iter 1 -map widths.v t:$logic_not t:$shr t:$shift
 opt_clean -purge
 memory_collect
-write_verilog -noattr -noparallelcase design.v
+attrmap -remove src -remove full_case -remove unused_bits -remove "amaranth.hierarchy" -remove hdlname
+attrmap -modattr -remove src -remove generator -remove top -remove "amaranth.hierarchy"
+setattr -set fsm_encoding "none" w:fsm_state
+write_verilog design.v
+"""
+# The same logic, in forms that no linter takes for an accidental truncation.
+_WIDTHS = r"""
+(* techmap_celltype = "$logic_not" *)
+module is_zero #(parameter A_SIGNED = 0, A_WIDTH = 1, Y_WIDTH = 1) (input [A_WIDTH-1:0] A, output [Y_WIDTH-1:0] Y);
+  wire _TECHMAP_FAIL_ = A_WIDTH == 1;
+  assign Y = A == 1'b0;
+endmodule
+(* techmap_celltype = "$shr $shift" *)
+module field #(parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1)
+    (input [A_WIDTH-1:0] A, input [B_WIDTH-1:0] B, output [Y_WIDTH-1:0] Y);
+  wire _TECHMAP_FAIL_ = A_SIGNED || B_SIGNED || A_WIDTH <= Y_WIDTH;
+  wire [A_WIDTH-1:0] \$moved = A >> B;
+  assign Y = \$moved [Y_WIDTH-1:0];
+endmodule
 """
 
 
@@ -44,5 +64,6 @@ def convert(design: Any, name: str, ports: list[Any] | None = None) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "design.il").write_text(netlist)
+        (folder / "widths.v").write_text(_WIDTHS)
         tools.yosys(_SCRIPT, folder)
         return (folder / "design.v").read_text()

@@ -42,7 +42,8 @@ class Arbiter(wiring.Component):
         leads = wire(m, "leads", self.fired.valid & (~(self.won & domain).any() | (tile.identity.priority > best.data)))
 
         m.d.comb += best.addr.eq(tile.identity.domain)
-        for port, contents in ((priorities.write_port(), tile.identity.priority), (table.write_port(), tile)):
+        for memory, contents in ((priorities, tile.identity.priority), (table, tile)):
+            port = memory.write_port()
             m.d.comb += port.en.eq(leads), port.addr.eq(tile.identity.domain), port.data.eq(contents)
         m.d.comb += read.en.eq(self.winner.en), read.addr.eq(self.winner.at), self.winner.data.eq(read.data)
 

@@ -4,6 +4,7 @@ module batch_shell;
   reg clk /*verilator public_flat_rd*/ = 0;
   reg go /*verilator public_flat_rw*/ = 0;
   reg done /*verilator public_flat_rd*/ = 0;
+  reg hung /*verilator public_flat_rd*/ = 0;
   reg waves /*verilator public_flat_rw*/ = 0;
   reg rst = 1;
   always #5 clk = ~clk;
@@ -57,8 +58,8 @@ module batch_shell;
 `ifdef PROBE_ROWS  // The back door; probe.py reads what it writes.
       if (probe) begin
         for (at = 0; at < `PROBE_ROWS; at = at + 1)
-          $fwrite(out, "%u%u", core.array.state.written[at] ? core.array.state.rows[at] : '0,
-                  core.array.fired.written[at] ? core.array.fired.rows[at] : '0);
+          $fwrite(out, "%u%u", 1'(core.array.state.written >> at) ? core.array.state.rows[at] : '0,
+                  1'(core.array.fired.written >> at) ? core.array.fired.rows[at] : '0);
         for (at = 0; at < `PROBE_WORDS; at = at + 1) $fwrite(out, "%u", core.array.sweep.accumulators[at]);
       end
 `endif
@@ -67,6 +68,7 @@ module batch_shell;
         $fclose(out);
         playing <= 0;
         done <= 1;
+        hung <= waited == `PATIENCE;
       end
     end
   end

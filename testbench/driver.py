@@ -24,7 +24,7 @@ _READ_RESULT = frame(request(Opcode.REGISTERS, 0), _RESULT.itemsize)
 _READ_WINNERS = frame(request(Opcode.WINNERS, 0), DOMAINS * _WINNER.itemsize)
 _RESET_ON_WINNER = frame(request(Opcode.RESET_DOMAIN, ALL_DOMAINS), step=Step.FRAME_IF_FIRED)
 _REPLY_BYTES_AT_ONCE = 1 << 22
-_HUNG = "the core hangs: it gave no answer"
+_SHORT = "the core gave too few bytes"
 
 
 class CoreFault(Decima8Error):
@@ -57,11 +57,14 @@ class CoreDriver(Fabric):
         except Decima8Error as error:
             raise CoreFault(f"the core's registers give no valid shape: {error}") from None
 
+    def _send(self, script: bytes, reply_bytes: int = 0) -> bytes:
+        data, complaint = self._link.exchange(script)
+        if complaint or len(data) != reply_bytes:
+            raise CoreFault(complaint or _SHORT)
+        return data
+
     def _ask(self, script: bytes, reply: np.dtype[np.void]) -> NDArray[np.void]:
-        data = self._link.exchange(script)
-        if len(data) != reply.itemsize:
-            raise CoreFault(_HUNG)
-        return np.frombuffer(data, reply)
+        return np.frombuffer(self._send(script, reply.itemsize), reply)
 
     def registers(self, after: bytes = b"") -> dict[str, int]:
         """Read all CFG registers, `after` a script that has no reply."""
@@ -77,7 +80,7 @@ class CoreDriver(Fabric):
     def stage(self, data: bytes, *, append: bool = False) -> None:
         sent = len(self._staging) if append else 0
         super().stage(data, append=append)
-        self._link.exchange(frame(request(Opcode.STAGE_MORE if append else Opcode.STAGE) + self._staging[sent:]))
+        self._send(frame(request(Opcode.STAGE_MORE if append else Opcode.STAGE) + self._staging[sent:]))
 
     def _apply(self, blob: bytes) -> Bake:
         ordered = topology_first(blob)
@@ -124,12 +127,12 @@ class CoreDriver(Fabric):
         ending = _READ_RESULT + _READ_WINNERS + door.script + (_RESET_ON_WINNER if batch.reset_on_winner else b"")
         traces = []
         for piece in batch.pieces(_REPLY_BYTES_AT_ONCE // layout.itemsize):
-            data = self._link.exchange(_script(piece, ending))
+            data, complaint = self._link.exchange(_script(piece, ending))
             replies = np.frombuffer(data, layout, len(data) // layout.itemsize)
             trace, fault = _decode(self.baked, piece, replies, door)
             traces.append(trace)
-            if len(trace) < len(piece):
-                raise CoreFault(fault or _HUNG, Trace.concatenate(traces))
+            if len(trace) < len(piece) or complaint:
+                raise CoreFault(fault or complaint or _SHORT, Trace.concatenate(traces))
         return Trace.concatenate(traces)
 
 

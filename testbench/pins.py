@@ -7,7 +7,7 @@ from cocotb.triggers import ClockCycles, First, Timer
 
 from decima8.hdl.protocol import MIN_CS_TIME, MIN_SCLK_PERIOD, Phase, Step
 from decima8.testbench.bench import PATIENCE
-from decima8.testbench.script import parse
+from decima8.testbench.script import Answer, parse
 
 _CLOCK_PS = 10_000
 _RESET_CYCLES = 3
@@ -44,24 +44,28 @@ class SpiDriver:
         self._shell = shell
         self._half = cycles(period / 2)
 
-    async def transfer(self, data: bytes, bits: int | None = None) -> bytes:
-        """Send one frame, or only its first `bits`. Return what MISO carried."""
-        shell, half = self._shell, self._half
-        sclk, mosi, miso = shell.cfg_sclk, shell.cfg_mosi, shell.miso
+    async def clock_out(self, data: bytes, bits: int | None = None) -> bytes:
+        """Send `data`, or only its first `bits`, and leave CS as it is. Return what MISO carried."""
+        sclk, mosi, miso = self._shell.cfg_sclk, self._shell.cfg_mosi, self._shell.miso
         heard = []
-        shell.cfg_cs_n.value = 0
-        await _a_while(MIN_CS_TIME - MIN_SCLK_PERIOD / 2)
         for bit in "".join(f"{byte:08b}" for byte in data)[:bits]:
             mosi.value = bit == "1"
-            await half
+            await self._half
             heard.append(str(miso.value))
             sclk.value = 1
-            await half
+            await self._half
             sclk.value = 0
-        await _a_while(MIN_CS_TIME)
-        shell.cfg_cs_n.value = 1
-        await _a_while(MIN_CS_TIME)
         return bytes(int("".join(heard[at : at + 8]), 2) for at in range(0, len(heard) - 7, 8))
+
+    async def transfer(self, data: bytes, bits: int | None = None) -> bytes:
+        """The same as one frame."""
+        self._shell.cfg_cs_n.value = 0
+        await _a_while(MIN_CS_TIME - MIN_SCLK_PERIOD / 2)
+        heard = await self.clock_out(data, bits)
+        await _a_while(MIN_CS_TIME)
+        self._shell.cfg_cs_n.value = 1
+        await _a_while(MIN_CS_TIME)
+        return heard
 
     async def frame(self, send: bytes, receive: int = 0) -> bytes:
         """Send a command, and after the dummy byte take its reply. What goes out meanwhile is noise."""
@@ -125,8 +129,8 @@ class Pins:
         shell.rst.value = 0
         await _a_while(MIN_CS_TIME)
 
-    async def exchange(self, script: bytes) -> bytes:
-        """Play a script, as `Link.exchange` does. A broken rule of the shared wires is an AssertionError."""
+    async def exchange(self, script: bytes) -> Answer:
+        """Play a script, until the core hangs or breaks a rule of the shared wires."""
         shell, replies = self._shell, b""
         for step, send, receive in parse(script):
             try:
@@ -139,9 +143,9 @@ class Pins:
                     await self.reset()
                 elif step == Step.FRAME or shell.pattern_fired.value:
                     replies += await self.spi.frame(send, receive)
-            except TimeoutError:
-                break
+            except TimeoutError as error:
+                return Answer(replies, str(error))
             broken = [rule for bit, rule in enumerate(_RULES) if shell.broken.value.to_unsigned() >> bit & 1]
             if broken:
-                raise AssertionError("; ".join(broken))
-        return replies
+                return Answer(replies, "; ".join(broken))
+        return Answer(replies)

@@ -11,8 +11,9 @@ from decima8.contract.blob import declared_grid, decode_bake
 from decima8.contract.errors import BakeError
 from decima8.hdl.shape import MAX_HEIGHT, MAX_WIDTH, CoreShape
 from decima8.host.errors import ToolError
-from decima8.testbench.bench import RESULTS, WAVES, Bench, outcomes
-from decima8.testbench.driver import CoreDriver, CoreFault, require_fit
+from decima8.testbench.bench import WAVES, Bench
+from decima8.testbench.driver import CoreDriver, require_fit
+from decima8.testbench.script import Answer
 
 
 class Simulation:
@@ -27,14 +28,12 @@ class Simulation:
         self._process = resources.enter_context(process)
         self._waves = False
 
-    def exchange(self, script: bytes) -> bytes:
+    def exchange(self, script: bytes) -> Answer:
         try:
             self._pipe.send((script, self._waves))
-            return self._pipe.recv_bytes()
+            return Answer(*self._pipe.recv())
         except (EOFError, ConnectionError):
             self._finish()
-            if (self._folder / RESULTS).exists() and (reason := outcomes(self._folder).get("serve")):
-                raise CoreFault(reason) from None
             raise self._process.failure() from None
 
     def start_waves(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from decima8.contract.bake import Bake
 from decima8.contract.compare import Difference, first_difference, state_difference
@@ -24,6 +25,12 @@ class Mismatch(Decima8Error):
         super().__init__(message)
         self.event = event
         self.difference = difference
+        self.waveform: Path | None = None
+
+    def report(self, repeat: str) -> str:
+        """The whole story, with the command that repeats it."""
+        waveform = [f"  waveform: {self.waveform}"] if self.waveform else []
+        return "\n".join([f"MISMATCH: {self}", f"  repeat:   {repeat}", *waveform])
 
 
 class Lockstep(Fabric):
@@ -108,7 +115,8 @@ class Lockstep(Fabric):
         try:
             found = self.core.play(batch)
         except CoreFault as error:
-            assert error.good is not None
+            if error.good is None:
+                raise
             found, fault = error.good, error
         expected = expecting.result()
         difference = first_difference(expected, found)

@@ -11,11 +11,18 @@ RESTART = bytes([Step.RESTART])
 _FRAMES = (Step.FRAME, Step.FRAME_IF_FIRED)
 
 
+class Answer(NamedTuple):
+    #: What the steps returned, joined.
+    replies: bytes
+    #: Why the script was given up, if it was.
+    complaint: str | None = None
+
+
 class Link(Protocol):
     """A way to a core."""
 
-    def exchange(self, script: bytes) -> bytes:
-        """Play a script and return its replies, joined. They end early if the core hangs."""
+    def exchange(self, script: bytes) -> Answer:
+        """Play a script."""
 
 
 def request(opcode: Opcode, *arguments: int) -> bytes:

@@ -9,6 +9,7 @@ import cocotb
 from cocotb.triggers import FallingEdge, RisingEdge
 
 from decima8.testbench.pins import Pins
+from decima8.testbench.script import Answer
 
 
 class Transactions:
@@ -20,7 +21,7 @@ class Transactions:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
 
-    async def exchange(self, script: bytes) -> bytes:
+    async def exchange(self, script: bytes) -> Answer:
         shell = self._shell
         Path("script.bin").write_bytes(script)
         shell.go.value = 1
@@ -32,7 +33,7 @@ class Transactions:
             await RisingEdge(shell.done)
         shell.go.value = 0
         await FallingEdge(shell.done)
-        return Path("replies.bin").read_bytes()
+        return Answer(Path("replies.bin").read_bytes(), "the core hangs" if shell.hung.value else None)
 
 
 @cocotb.test()
@@ -42,4 +43,4 @@ async def serve(shell: Any) -> None:
         while True:
             script, waves = host.recv()
             shell.waves.value = waves
-            host.send_bytes(await link.exchange(script))
+            host.send(await link.exchange(script))

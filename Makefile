@@ -1,0 +1,43 @@
+# Every target does its own set-up. It needs Python 3.11 or later, make and g++, and no root.
+PYTHON ?= python3
+SEED ?= 1
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+SUITES := $(patsubst %,tests/sim/test_%.py,pins conformance random digits)
+
+.PHONY: sim test test-full lint bench setup lock clean
+
+sim: setup
+	$(BIN)/pytest -q -s --tb=short --sim-table --seed=$(SEED) $(SUITES)
+
+test: setup
+	$(BIN)/pytest -q -n 2 -m "not full"
+
+test-full: setup
+	$(BIN)/pytest -q -n 2 -m full
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m benchmarks $(ARGS)
+
+setup: $(INSTALLED)
+	@$(BIN)/decima8 setup
+
+$(INSTALLED): requirements.lock pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "decima8 needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q --disable-pip-version-check --require-hashes -r requirements.lock
+	$(BIN)/python -m pip install -q --disable-pip-version-check --no-deps --no-build-isolation -e .
+	touch $@
+
+lock: $(INSTALLED)
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 --generate-hashes \
+		--no-annotate --custom-compile-command "make lock" -o requirements.lock
+
+clean:
+	rm -rf build

@@ -1,0 +1,85 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+Command = Callable[..., Any]
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def mask(text: str) -> int:
+    """A domain mask, in decimal, 0x hex or 0b binary."""
+    value = int(text) if str(text).isdecimal() else int(text, 0)
+    if not 0 <= value <= 0xFFFF:
+        raise ValueError(f"{text} is not a mask of 16 domains, 0 to 0xFFFF")
+    return value
+
+
+def _bundle(name: str, kind: Any, *options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Add options to a command, which gets their values as one argument."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gather(**values: Any) -> Any:
+            bundle = kind(*(values.pop(field) for field in kind._fields))
+            return command(**values, **{name: bundle})
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(options), gather)
+
+    return decorate
+
+
+class Playback(NamedTuple):
+    bake: Path
+    tape: Path
+    tape_format: str
+    limit: int
+    reset: int
+    reset_on_winner: bool
+    reset_every_frames: int
+
+
+playback_options = _bundle(
+    "playback",
+    Playback,
+    click.option("--bake", required=True, type=PATH, help="The personality, a .d8p file."),
+    click.option("--tape", required=True, type=PATH, help="The chords to flash."),
+    click.option("--tape-format", type=click.Choice(["auto", "raw8", "packed4", "csv"], False), default="auto"),
+    click.option("--limit", type=click.IntRange(0), default=0, metavar="N", help="Stop after N frames; 0 for all."),
+    click.option("--reset", type=mask, default="0", metavar="MASK", help="Clear these domains before every frame."),
+    click.option("--reset-on-winner", is_flag=True, help="Clear all domains after a tile with a pattern fires."),
+    click.option(
+        "--reset-every-frames",
+        type=click.IntRange(0, 0xFFFF_FFFF),
+        default=0,
+        metavar="N",
+        help="Clear all domains before every Nth frame; 0 for never.",
+    ),
+)
+
+
+class CoreChoice(NamedTuple):
+    width: int | None
+    height: int | None
+    engines: int | None
+
+    @property
+    def given(self) -> bool:
+        return any(value is not None for value in self)
+
+
+def core_options(*, required: bool = False) -> Callable[[Command], Command]:
+    default = "" if required else " The default is a core that fits the bake."
+    return _bundle(
+        "core",
+        CoreChoice,
+        click.option(
+            "--width", type=int, required=required, metavar="W", help="The core's columns, up to 128." + default
+        ),
+        click.option("--height", type=int, required=required, metavar="H", help="The core's rows, up to 32."),
+        click.option("--engines", type=int, metavar="P", help="Tile datapaths. The default is W / 4, up to 16."),
+    )

@@ -1,0 +1,195 @@
+"""cocotb tests at the pins. Each is a plain function that drives a `Lockstep`; `pin_suite` runs them."""
+
+import random
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cocotb
+import numpy as np
+from cocotb.task import bridge, resume
+
+from decima8.contract.bake import Bake
+from decima8.contract.blob import encode_bake
+from decima8.contract.constants import ALL_DOMAINS, LANES, Route
+from decima8.contract.errors import BakeError, NotBaked, Status
+from decima8.contract.nibbles import pack_nibbles
+from decima8.hdl.protocol import MIN_SCLK_PERIOD, Opcode, Phase
+from decima8.testbench.driver import CoreDriver
+from decima8.testbench.pins import Pins, cycles
+from decima8.testbench.scoreboard import Lockstep
+from decima8.testbench.script import Answer, request
+from decima8.testbench.stimulus import play_session
+
+T = TypeVar("T")
+#: Each test that passes adds a line to this file: how many flashes it compared.
+TALLY = "flashes.txt"
+NAMES: list[str] = []
+
+#: One tile that adds up lane 0, fires at 20, and from then on drives the chord.
+COUNTER = Bake.build(
+    1, 1, lo=20, hi=999, pattern=7, routing=Route.BUS_R | Route.BUS_W, weights=np.diag([1] + [0] * (LANES - 1))
+)
+CHORD = np.array([9, 8, 7, 6, 5, 4, 3, 15], np.uint8)
+PACKED = pack_nibbles(CHORD).tobytes()
+
+
+class Rig:
+    """What a test gets: the fabric in lockstep, and the pins beneath it."""
+
+    def __init__(self, shell: Any, pins: Pins) -> None:
+        self.shell, self.pins = shell, pins
+        self.rng = np.random.default_rng(random.getrandbits(64))
+        self.core = CoreDriver(self)
+        self.fabric = Lockstep(self.core)
+
+    def do(self, action: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+        """Let the simulation run until a driver's coroutine is done."""
+
+        async def act() -> T:
+            return await action(*arguments)
+
+        return resume(act)()
+
+    def exchange(self, script: bytes) -> Answer:
+        return self.do(self.pins.exchange, script)
+
+    def warm_up(self) -> None:
+        """Leave `COUNTER` one flash short of firing."""
+        self.fabric.bake(COUNTER)
+        self.fabric.run([CHORD] * 2)
+
+
+def pin_test(scenario: Callable[[Rig], None], period: float | None = None) -> Any:
+    name = scenario.__name__ + (f"_sclk_{period}".replace(".", "_") if period else "")
+    NAMES.append(name)
+
+    async def test(shell: Any) -> None:
+        shell.waves.value = "waves" in cocotb.plusargs
+        pins = await Pins.start(shell, period or random.uniform(MIN_SCLK_PERIOD, 2 * MIN_SCLK_PERIOD))
+
+        def play() -> int:
+            rig = Rig(shell, pins)
+            scenario(rig)
+            return rig.fabric.flashes
+
+        flashes = await bridge(play)()
+        with Path(TALLY).open("a") as tally:
+            print(flashes, file=tally)
+
+    return cocotb.test(name=name)(test)
+
+
+def random_session(rig: Rig) -> None:
+    play_session(rig.fabric, rig.rng, (min(3, rig.core.shape.width), min(2, rig.core.shape.height)), 25)
+
+
+fastest, drifting, slow = (pin_test(random_session, period) for period in (MIN_SCLK_PERIOD, 6.37, 41.3))
+
+
+@pin_test
+def events_before_a_bake_are_refused(rig: Rig) -> None:
+    with suppress(NotBaked):
+        rig.fabric.flash(CHORD)
+    with suppress(NotBaked):
+        rig.fabric.reset_domain(1)
+    with suppress(BakeError):
+        rig.fabric.bake()
+    assert rig.core.registers()["status"] == Status.BakeNoBlob
+
+
+@pin_test
+def commands_cut_short_do_nothing(rig: Rig) -> None:
+    rig.warm_up()
+    rig.fabric.stage(encode_bake(COUNTER))
+    for command in (request(Opcode.RESET_DOMAIN, ALL_DOMAINS), request(Opcode.BAKE), request(Opcode.STAGE)):
+        for bits in range(8 * len(command)):
+            rig.do(rig.pins.spi.transfer, command, bits)
+    assert rig.fabric.flash(CHORD).fired == [0]
+    rig.fabric.bake()
+
+
+@pin_test
+def unknown_opcodes_and_other_devices_are_ignored(rig: Rig) -> None:
+    rig.warm_up()
+    for opcode in set(range(256)) - set(Opcode):
+        rig.do(rig.pins.spi.transfer, bytes([opcode]) + request(Opcode.RESET_DOMAIN, ALL_DOMAINS))
+    rig.do(rig.pins.spi.clock_out, request(Opcode.RESET_DOMAIN, ALL_DOMAINS))
+    assert rig.fabric.flash(CHORD).fired == [0]
+
+
+@pin_test
+def a_blob_cut_within_a_byte_leaves_the_running_bake(rig: Rig) -> None:
+    rig.warm_up()
+    blob = encode_bake(Bake.build(1, 1))
+    rig.do(rig.pins.spi.transfer, request(Opcode.STAGE) + blob, 8 * len(blob) + random.randrange(1, 8))
+    rig.do(rig.pins.spi.frame, request(Opcode.BAKE))
+    assert rig.core.registers()["status"] == Status.BakeBadLen
+    assert rig.fabric.flash(CHORD).fired == [0]
+
+
+@pin_test
+def a_blob_in_pieces_between_flashes(rig: Rig) -> None:
+    rig.warm_up()
+    blob = encode_bake(Bake.build(1, 1, bake_id=5))
+    for start in range(0, len(blob), 37):
+        rig.fabric.stage(blob[start : start + 37], append=start > 0)
+        rig.fabric.flash(CHORD)
+    rig.fabric.bake()
+    assert rig.fabric.flash(CHORD).readout == [0] * LANES
+
+
+def _during_a_flash(rig: Rig, command: bytes) -> None:
+    """R12: the flash in which `COUNTER` fires must end before `command` clears it."""
+    rig.do(rig.pins.vsb.offer, PACKED)
+    rig.do(rig.pins.spi.frame, command)
+    assert rig.do(rig.pins.spi.frame, request(Opcode.REGISTERS, 1), 1) == b"\x01", "`busy` must be set"
+    assert rig.do(rig.pins.vsb.collect) == PACKED
+    assert rig.core.state().thr_cur.tolist() == [0]
+
+
+@pin_test
+def a_reset_waits_for_the_flash(rig: Rig) -> None:
+    rig.warm_up()
+    _during_a_flash(rig, request(Opcode.RESET_DOMAIN, 1))
+
+
+@pin_test
+def a_bake_waits_for_the_flash(rig: Rig) -> None:
+    rig.warm_up()
+    rig.fabric.stage(encode_bake(Bake.build(1, 1, bake_id=5)))
+    _during_a_flash(rig, request(Opcode.BAKE))
+    assert rig.core.registers()["bake_id"] == 5
+
+
+@pin_test
+def hardware_reset_in_any_phase_leads_to_not_baked(rig: Rig) -> None:
+    async def interrupt(phase: Phase) -> None:
+        await rig.pins.vsb.offer(PACKED)
+        finishing = cocotb.start_soon(rig.pins.vsb.collect())
+        while rig.shell.vsb_phase.value != phase:
+            await rig.shell.vsb_phase.value_change
+        finishing.cancel()
+        await rig.pins.reset()
+
+    for phase in Phase:
+        rig.warm_up()
+        rig.do(interrupt, phase)
+        registers = rig.core.registers()
+        assert (registers["flags32"], registers["bake_id"]) == (0, 0)
+        rig.fabric.restart()
+
+
+@pin_test
+def the_rest_of_a_frame_after_reset_is_no_command(rig: Rig) -> None:
+    async def reset_within_a_frame() -> None:
+        rig.shell.cfg_cs_n.value = 0
+        await rig.pins.reset()
+        await rig.pins.spi.clock_out(request(Opcode.BAKE))
+        await cycles(5)
+        rig.shell.cfg_cs_n.value = 1
+        await cycles(5)
+
+    rig.do(reset_within_a_frame)
+    assert rig.core.registers()["status"] == Status.OK

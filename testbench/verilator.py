@@ -1,0 +1,59 @@
+"""Verilator builds, cached by content, and the processes that run cocotb on them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from decima8.host import tools
+from decima8.host.cache import cached
+from decima8.host.process import Process
+
+RESULTS = "results.xml"
+_FLAGS = (
+    *("--timing", "--timescale", "1ns/1ps", "--no-public-flat-rw", "-O3", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
+    # Registers and memories start as noise, so that a missing reset shows.
+    *("--x-initial", "unique", "--x-assign", "unique"),
+)
+_MAKE = ("CXX=g++", "LINK=g++", "AR=ar", "OPT_FAST=-O2", "OPT_GLOBAL=-O2")
+#: A design that needs every part of Verilator's run-time library that the shells need.
+_SEED_DESIGN = b"module seed; reg clk /*verilator public_flat_rw*/ = 0; always #1 clk = ~clk; endmodule"
+
+
+def launch(top: str, build: Path, folder: Path, stdin: int = subprocess.DEVNULL, **settings: Any) -> Process:
+    """Start cocotb-test in `folder`. `settings` are its own."""
+    settings |= {"toplevel": top, "sim_build": str(build), "work_dir": str(folder)}
+    command = [sys.executable, "-P", "-m", f"{__package__}.launcher", json.dumps(settings)]
+    environment = tools.environment() | {"COCOTB_RESULTS_FILE": str(folder / RESULTS)}
+    return Process("Verilator", command, cwd=folder, env=environment, stdin=stdin)
+
+
+def compiled(top: str, sources: dict[str, bytes], defines: list[str], *, traced: bool, doing: str) -> Path:
+    """Return a folder with the simulator of `top`. The run-time library, half of each build, is compiled once."""
+    flags, note = [*_FLAGS, *["--trace-fst"] * traced], ", for waveforms" * traced
+    runtime = _built("seed", {"seed.v": _SEED_DESIGN}, flags, [], f"Compiling Verilator's library{note} (once)")
+    linking = ["VM_GLOBAL_FAST=", "VM_GLOBAL_SLOW=", "USER_LDLIBS=" + " ".join(sorted(map(str, runtime.glob("*.o"))))]
+    return _built(top, sources, flags + [f"-D{define}" for define in defines], linking, doing + note)
+
+
+def _built(top: str, sources: dict[str, bytes], flags: list[str], make: list[str], doing: str) -> Path:
+    prefix = tools.simulators()
+    flags = [*flags, "-CFLAGS", f"-I{prefix}/include", "-LDFLAGS", f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"]
+
+    def build(folder: Path) -> None:
+        for name, text in sources.items():
+            (folder / name).write_bytes(text)
+        objects = folder / "objects"
+        make_args = [*_MAKE, *make, f"PYTHON3='{sys.executable}'", f"-j{os.cpu_count()}"]
+        settings = {"verilog_sources": list(sources), "compile_args": flags, "make_args": make_args}
+        with launch(top, objects, folder, subprocess.DEVNULL, module="", compile_only=True, **settings) as compiler:
+            compiler.wait()
+        for kept in (objects / top, *objects.glob("verilated*.o")):
+            kept.rename(folder / kept.name)
+        shutil.rmtree(objects)
+
+    return cached("benches", [top, metadata.version("cocotb"), *flags, *_MAKE, *make, *sources.values()], build, doing)

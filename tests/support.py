@@ -1,0 +1,55 @@
+"""Paths and helpers that several test files share."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import decima8
+
+ROOT = Path(__file__).parent.parent
+CONFORMANCE = ROOT / "tests/data/conformance"
+DIGITS = ROOT / "examples/digits"
+WORKLOADS = ROOT / "benchmarks/workloads"
+CASES = json.loads((CONFORMANCE / "cases.json").read_text())
+BAD_BLOBS = json.loads((CONFORMANCE / "bad/errors.json").read_text())
+DECIMA8 = Path(sys.executable).with_name("decima8")
+
+
+def cli(*arguments, **settings):
+    """Run the installed command, as a user would."""
+    done = subprocess.run([DECIMA8, *map(str, arguments)], capture_output=True, text=True, check=False, **settings)
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def case_arguments(name):
+    return ["--bake", CONFORMANCE / f"{name}.d8p", "--tape", CONFORMANCE / f"{name}.vsb", *CASES[name]]
+
+
+def bad_blob(name):
+    return (CONFORMANCE / "bad" / f"{name.removesuffix('.d8p')}.d8p").read_bytes()
+
+
+def assert_conforms(name, engine):
+    """Run a conformance case through the command line. Return the number of frames."""
+    done = cli("run", *case_arguments(name), "--engine", engine, "--digest")
+    assert done.returncode == 0, done.stderr
+    *frames, last = map(json.loads, done.stdout.splitlines())
+    expected = [json.loads(line) for line in (CONFORMANCE / f"{name}.jsonl").read_text().splitlines()]
+    assert len(frames) == len(expected) == last["summary"]["frames"]
+    for found, wanted in zip(frames, expected, strict=True):
+        assert {field: found[field] for field in wanted} == wanted
+    return len(frames)
+
+
+def digits():
+    """The images, (599, 8, 8), and their labels."""
+    return decima8.load_tape(DIGITS / "digits.vsb").reshape(-1, 8, 8), np.loadtxt(DIGITS / "digits.labels", int)
+
+
+def answers(trace):
+    """The digit that the fabric names after each eighth frame."""
+    return trace.winner_pattern[7::8, 0].astype(int) - 1
