@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.hdl import ShapeLike
 from amaranth.lib.memory import Memory
 from amaranth.utils import exact_log2
+
+#: A width, a range, a `Shape` or a layout.
+ShapeLike = Any
 
 
 def register(shape: ShapeLike, name: str) -> Any:

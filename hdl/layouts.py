@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from amaranth import Shape, signed, unsigned
-from amaranth.hdl import ShapeLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from decima8.contract.constants import DOMAINS, LANES, Route
+from decima8.hdl.gadgets import ShapeLike
 from decima8.hdl.protocol import Field
 from decima8.hdl.shape import CoreShape
 

@@ -1,11 +1,10 @@
 """Bit planes: a bit or two for each tile, read and written a whole grid row at a time."""
 
 from amaranth import Module, Shape, Signal
-from amaranth.hdl import ShapeLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from decima8.hdl.gadgets import decode, encode, gated, lowest_bit, ram, register, wire
+from decima8.hdl.gadgets import ShapeLike, decode, encode, gated, lowest_bit, ram, register, wire
 from decima8.hdl.layouts import index, position, read_port, write_port
 from decima8.hdl.shape import CoreShape
 

@@ -14,6 +14,8 @@ from decima8.hdl.layouts import COLUMN_SUMS, FUSE, IDENTITY, WEIGHT_ROW, index, 
 from decima8.hdl.shape import CoreShape
 
 BANKS = 2
+#: Routing is very wide and very shallow. Beyond this many columns it would waste block RAMs that the weights need.
+_WIDEST_ROUTING_IN_BLOCK_RAM = 32
 
 
 class BakeStore(wiring.Component):
@@ -52,6 +54,8 @@ class BakeStore(wiring.Component):
             entry, width = Shape.cast(source.payload.shape()).width, Shape.cast(reader.data.shape()).width
             lanes = width // entry
             memory = ram(m, name, width, BANKS * shape.height * per_row)
+            if reader is self.routing and shape.width > _WIDEST_ROUTING_IN_BLOCK_RAM:
+                memory.attrs["ram_style"] = "distributed"
             read = memory.read_port()
             write = memory.write_port(granularity=entry)
             read_y = reader.at.y if isinstance(reader.at, data.View) else reader.at

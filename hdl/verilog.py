@@ -19,8 +19,12 @@ delete t:$meminit_v2
 proc -norom
 setattr -unset init
 pmuxtree
+opt_merge -keepdc
 opt_expr -keepdc
 opt_clean
+opt_dff -keepdc
+opt_expr -mux_undef
+setundef -zero
 wreduce -keepdc
 techmap -max_iter 1 -map widths.v t:$logic_not t:$shr t:$shift
 opt_clean -purge

@@ -6,8 +6,11 @@ module batch_shell;
   reg done /*verilator public_flat_rd*/ = 0;
   reg hung /*verilator public_flat_rd*/ = 0;
   reg waves /*verilator public_flat_rw*/ = 0;
-  reg rst = 1;
-  always #5 clk = ~clk;
+  reg rst = 1, playing = 0;
+  reg every_cycle /*verilator public_flat_rw*/ = 0;
+  always #5 clk <= ~clk;
+  // Unless someone watches, a script plays in no simulated time, which spares a trip through cocotb at each edge.
+  always @(posedge clk or negedge clk) if (playing && !waves && !every_cycle) clk <= ~clk;
   always @(posedge waves) begin
     $dumpfile("waves.fst");
     $dumpvars;
@@ -37,7 +40,6 @@ module batch_shell;
       .vsb_req(req), .vsb_ack(ack), .vsb_phase(phase), .vsb_i(chord), .vsb_o(readout), .vsb_oe(oe));
 
   integer script = 0, out = 0, waited = 0, at;
-  reg playing = 0;
   always @(posedge clk) begin
     rst <= 0;
     if (!go) done <= 0;

@@ -15,7 +15,7 @@ from cocotb_test.simulator import Verilator
 _COCOTB = str(Path(cocotb.__file__).parent)
 
 
-class _Bench(Verilator):  # type: ignore[misc]
+class _Bench(Verilator):
     def build_command(self) -> list[list[str]]:
         if not self.compile_only:
             self.env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [self.lib_dir, self.env.get("LD_LIBRARY_PATH")]))

@@ -26,6 +26,7 @@ class Transactions:
         Path("script.bin").write_bytes(script)
         shell.go.value = 1
         if "every_cycle" in cocotb.plusargs:
+            shell.every_cycle.value = 1
             edge = RisingEdge(shell.clk)
             while not shell.done.value:
                 await edge

@@ -14,6 +14,10 @@ from decima8.contract.errors import BakeError
 from decima8.contract.fabric import Fabric
 
 
+def _one_of(rng: Generator, *options: Any) -> int:
+    return int(rng.choice(options))
+
+
 def random_bake(rng: Generator, width: int, height: int) -> Bake:
     """A lively fabric. Its densities are random too, so bakes range from sparse relays to dense meshes."""
     count = width * height
@@ -49,12 +53,12 @@ def random_bake(rng: Generator, width: int, height: int) -> Bake:
         routing=sum(flag << bit for bit, flag in enumerate(flags)),
         reset_mask=some(0, 0, 0.05, 0.5) * either(between(0, ALL_DOMAINS), 1 << between(0, 15), ALL_DOMAINS),
         weights=weights,
-        field_limit=int(rng.choice([0, count, *(WINDOWS if (width, height) == WINDOWED_GRID else ())])),
+        field_limit=_one_of(rng, 0, count, *(WINDOWS if (width, height) == WINDOWED_GRID else ())),
         double_strait=bool(rng.random() < 0.2),
         readout_mode=int(rng.random() < 0.25),
-        winner_domain_mask=int(rng.choice([0, rng.integers(1 << 16), 1 << rng.integers(DOMAINS)], p=[0.1, 0.5, 0.4])),
+        winner_domain_mask=_one_of(rng, 0, *rng.integers(1 << 16, size=5), *(1 << rng.integers(DOMAINS, size=4))),
         settle_ns=int(rng.integers(1 << 16)),
-        bake_id=int(rng.choice([0, rng.integers(1 << 32)])),
+        bake_id=_one_of(rng, 0, rng.integers(1 << 32)),
         profile_id=int(rng.integers(1 << 32)),
     )
 
@@ -83,13 +87,13 @@ def play_session(fabric: Fabric, rng: Generator, grid: tuple[int, int], flashes:
         flashes -= count
         fabric.run(
             random_tape(rng, count),
-            reset_every=int(rng.choice([0, 0, 0, 3, 11])),
-            reset_mask=int(rng.choice([0, 0, 0, 0, 1 << rng.integers(DOMAINS)])),
+            reset_every=_one_of(rng, 0, 0, 0, 3, 11),
+            reset_mask=_one_of(rng, 0, 0, 0, 0, 1 << rng.integers(DOMAINS)),
             reset_on_winner=rng.random() < 0.1,
             first_frame=int(rng.integers((1 << 32) - count)),
         )
         if rng.random() < 0.4:
-            fabric.reset_domain(int(rng.choice([0, ALL_DOMAINS, *rng.integers(1 << 16, size=4)])))
+            fabric.reset_domain(_one_of(rng, 0, ALL_DOMAINS, *rng.integers(1 << 16, size=4)))
         if rng.random() < 0.2:
             blob = bytearray(encode_bake(random_bake(rng, *grid)))
             if rng.random() < 0.5:

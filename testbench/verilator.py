@@ -16,6 +16,7 @@ from decima8.host.process import Process
 RESULTS = "results.xml"
 _FLAGS = (
     *("--timing", "--timescale", "1ns/1ps", "--no-public-flat-rw", "-O3", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
+    *("--converge-limit", str(2**31 - 1)),  # The batch shell's clock can run within one time step.
     # Registers and memories start as noise, so that a missing reset shows.
     *("--x-initial", "unique", "--x-assign", "unique"),
 )

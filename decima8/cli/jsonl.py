@@ -69,15 +69,16 @@ class FrameLines:
         halves = [self._levels.of(half) for name in ("ingress", "readout") for half in _halves(records[name])]
         numbers = ("tag", "flags32", "bus_clip", "auto_reset_mask16", "winner_domain_mask16")
         states = trace.states
-        ends = ["}\n"] * len(shown) if states is None else [f',"state_crc32":{states[k].crc32()}}}\n' for k in shown]
+        ends = ["}\n"] * len(shown)
+        if states is not None:
+            ends = [f',"state_crc32":{states[index].crc32()}}}\n' for index in shown.tolist()]
         columns = (*halves, *(records[name].tolist() for name in numbers), collisions.tolist(), fired, winners, ends)
+        rows = zip(*columns, strict=True)
         lines = [
-            f'{{"frame":{tag},"status":0,"ingress":[{in_low},{in_high}],"readout":[{out_low},{out_high}],'
+            f'{{"frame":{tag},"status":0,"ingress":[{in_0},{in_4}],"readout":[{out_0},{out_4}],'
             f'"flags32":{flags},"bus_clip":{clip},"collide_mask16":{collide},"auto_reset_mask16":{reset},'
             f'"winner_domain_mask16":{domains},"fired_patterns":[{patterns}],"winners":[{best}]{end}'
-            for in_low, in_high, out_low, out_high, tag, flags, clip, reset, domains, collide, patterns, best, end in zip(
-                *columns, strict=True
-            )
+            for in_0, in_4, out_0, out_4, tag, flags, clip, reset, domains, collide, patterns, best, end in rows
         ]
         return "".join(lines).encode()
 

@@ -28,7 +28,9 @@ def _bundle(name: str, kind: Any, *options: Callable[[Command], Command]) -> Cal
             bundle = kind(*(values.pop(field) for field in kind._fields))
             return command(**values, **{name: bundle})
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), gather)
+        for option in reversed(options):
+            option(gather)
+        return gather
 
     return decorate
 

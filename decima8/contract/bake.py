@@ -104,7 +104,8 @@ class Bake:
         >>> Bake.build(2, 1, hi=[5, 9], lo=1).lo.tolist()
         [1, 1]
         """
-        return cls(width=width, height=height, **(dict.fromkeys(TILE_FIELDS, 0) | settings))
+        settings = dict.fromkeys(TILE_FIELDS, 0) | settings
+        return cls(width=width, height=height, **settings)
 
     @property
     def tile_count(self) -> int:

@@ -19,6 +19,7 @@ MAX_PREAMBLE_LINES = 100
 _SEPARATORS = ",;\t| "
 _LEVELS = {str(level): level for level in range(MAX_LEVEL + 1)}
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z]+(/0)?[!?]|##+)")
 _NUMBERED_NAME = re.compile(r"(\D*)(\d+)\W*")
 _INDEX_NAMES = {"", "#", "frame", "index", "n", "sample", "step", "t", "tick", "time"}
 
@@ -56,7 +57,8 @@ def _count_numbers(cells: list[str]) -> int:
 
 def _is_blank(cells: list[str]) -> bool:
     """Whether a row is empty or a comment."""
-    return "".join(cells).lstrip()[:1] in ("", "#")
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return not filled or (filled[0].startswith("#") and not (filled[1:] and _SPREADSHEET_ERROR.fullmatch(filled[0])))
 
 
 def _frames(lines: Iterator[str]) -> Iterator[bytes]:

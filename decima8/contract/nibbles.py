@@ -10,7 +10,7 @@ def pack_nibbles(nibbles: NDArray[np.uint8]) -> NDArray[np.uint8]:
     >>> pack_nibbles(np.array([1, 2, 3, 4], np.uint8)).tobytes().hex()
     '2143'
     """
-    return nibbles[..., 0::2] | nibbles[..., 1::2] << 4
+    return np.bitwise_or(nibbles[..., 0::2], nibbles[..., 1::2] << 4)
 
 
 def unpack_nibbles(packed: NDArray[np.uint8]) -> NDArray[np.uint8]:
