@@ -24,9 +24,10 @@ opt_expr -keepdc
 opt_clean
 opt_dff -keepdc
 opt_expr -mux_undef
-setundef -zero
 wreduce -keepdc
 techmap -max_iter 1 -map widths.v t:$logic_not t:$shr t:$shift
+opt_clean -purge
+setundef -zero -undriven
 opt_clean -purge
 memory_collect
 attrmap -remove src -remove full_case -remove unused_bits -remove "amaranth.hierarchy" -remove hdlname
