@@ -23,7 +23,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: setup
-	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks $(if $(PEER),--peer "$(PEER)") $(ARGS)
 
 setup: $(INSTALLED)
 	@$(BIN)/decima8 setup

@@ -1,18 +1,27 @@
 import logging
+from pathlib import Path
 
 import click
 
-from benchmarks import rtl
+from benchmarks import emulator, rtl
 
-PARTS = ("rtl",)
+PARTS = ("emulator", "rtl")
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-def main(parts: tuple[str, ...]) -> None:
+@click.option(
+    "--peer",
+    type=click.Path(exists=True, dir_okay=False, executable=True, path_type=Path),
+    help="A program to time too. It is called with a bake and a raw8 tape, and prints nanoseconds a flash last.",
+)
+@click.option("--fresh", type=click.IntRange(0), metavar="SEED", help="Deal new bakes and tapes of the same shapes.")
+def main(parts: tuple[str, ...], peer: Path | None, fresh: int | None) -> None:
     """Run the named parts of the benchmark, or all of them."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("decima8").setLevel(logging.INFO)
+    if "emulator" in (parts or PARTS):
+        emulator.report(peer, fresh)
     if "rtl" in (parts or PARTS):
         rtl.report()
 

@@ -11,6 +11,7 @@ from .contract.errors import InputError as InputError
 from .contract.errors import NotBaked as NotBaked
 from .contract.errors import Status as Status
 from .contract.errors import TapeError as TapeError
+from .contract.errors import Unsupported as Unsupported
 from .contract.fabric import Fabric as Fabric
 from .contract.resets import ResetPolicy as ResetPolicy
 from .contract.results import FlashResult as FlashResult
@@ -19,8 +20,11 @@ from .contract.results import Trace as Trace
 from .contract.tape import Tape as Tape
 from .contract.tape import load_tape as load_tape
 from .contract.tape import save_tape as save_tape
+from .emulator.counts import Counts as Counts
+from .emulator.engine import Emulator as Emulator
 from .golden.model import Golden as Golden
 from .hdl.shape import CoreShape as CoreShape
+from .testbench.parity import compare_dense as compare_dense
 from .testbench.rtl import Rtl as Rtl
 from .testbench.scoreboard import Lockstep as Lockstep
 from .testbench.scoreboard import Mismatch as Mismatch

@@ -7,15 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from decima8.contract.bake import Bake
-from decima8.contract.compare import Difference, first_difference, state_difference
+from decima8.contract.compare import Difference, first_difference, frames_at_once, state_difference
 from decima8.contract.errors import Decima8Error, EventError, Status
 from decima8.contract.fabric import Batch, Fabric
 from decima8.contract.results import State, Trace
 from decima8.golden.model import Golden
 from decima8.testbench.driver import CoreDriver, CoreFault, DoesNotFit
-
-#: Flashes times tiles. It bounds the memory that the states of one comparison take.
-_TILE_STATES_AT_ONCE = 1 << 20
 
 
 class Mismatch(Decima8Error):
@@ -99,7 +96,7 @@ class Lockstep(Fabric):
     def play(self, batch: Batch) -> Trace:
         if self.baked is None:
             self._both("EV_FLASH", lambda fabric: fabric.play(batch))
-        size = max(1, _TILE_STATES_AT_ONCE // max(1024, self._running().tile_count))
+        size = frames_at_once(self._running())
         if any(0 <= event - self.events < len(batch) for event in self._on_event):
             size = 1
         with ThreadPoolExecutor(1) as beside:  # Golden computes while the simulator does.

@@ -12,9 +12,10 @@ ROOT, WRITER = Route.BUS_R, Route.BUS_W
 UP_DOWN = np.array([[1, -1, 0, 0, 0, 0, 0, 0]] + [[0] * 8] * 7)
 
 
-@pytest.fixture(scope="module", params=["golden", "rtl"])
+@pytest.fixture(scope="module", params=["Golden", "Emulator", "Rtl"])
 def engine(request):
-    with decima8.Rtl(core=decima8.CoreShape.choose(8, 8)) if request.param == "rtl" else decima8.Golden() as fabric:
+    settings = {"core": decima8.CoreShape.choose(8, 8)} if request.param == "Rtl" else {}
+    with getattr(decima8, request.param)(**settings) as fabric:
         yield fabric
 
 
@@ -126,7 +127,7 @@ def test_a_malformed_chord_changes_nothing(engine, chord):
     assert engine.state().thr_cur.tolist() == [3]
 
 
-@pytest.mark.parametrize("kind", ["Golden"])
+@pytest.mark.parametrize("kind", ["Golden", "Emulator"])
 def test_events_before_a_bake(kind):
     fabric = getattr(decima8, kind)()
     for event in (lambda: fabric.flash([0] * 8), lambda: fabric.reset_domain(1), fabric.state):
@@ -135,6 +136,6 @@ def test_events_before_a_bake(kind):
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("engine_name", ["golden"])
+@pytest.mark.parametrize("engine_name", ["golden", "emulator"])
 def test_conformance(name, engine_name):
     assert assert_conforms(name, engine_name) > 0

@@ -62,10 +62,11 @@ def export(core: CoreChoice, out: Path) -> None:
 
 @click.command()
 def setup() -> None:
-    """Fetch Verilator and Icarus, and prepare Yosys. It needs no root."""
+    """Fetch Verilator and Icarus, and compile Yosys and the emulator. It needs no root."""
     from decima8.host import process, tools
 
     tools.prepare_yosys()
+    decima8.Emulator(decima8.Bake.build(1, 1)).flash([0] * 8)
     for name, arguments in (("Verilator", ["verilator", "--version"]), ("Icarus", ["iverilog", "-V"])):
         click.echo(process.run(name, arguments, env=tools.environment()).splitlines()[0])
     click.echo(process.run("Yosys", [*tools.YOSYS, "-V"], env=tools.prepare_yosys()).strip())

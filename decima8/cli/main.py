@@ -23,7 +23,7 @@ def commands() -> None:
     """
 
 
-for command in (playing.run, playing.validate, hardware.check, hardware.export, hardware.setup):
+for command in (playing.run, playing.count, playing.validate, hardware.check, hardware.export, hardware.setup):
     commands.add_command(command)
 
 

@@ -1,4 +1,4 @@
-"""The commands that work on any engine: `run` and `validate`."""
+"""The commands that play a bake or judge it: `run`, `count` and `validate`."""
 
 import json
 import sys
@@ -14,7 +14,7 @@ from decima8.cli.options import PATH, CoreChoice, Playback, core_options, playba
 if TYPE_CHECKING:
     from decima8.contract.fabric import Fabric
 
-_engine_option = click.option("--engine", type=click.Choice(["golden", "rtl"], False), default="golden")
+_engine_option = click.option("--engine", type=click.Choice(["emulator", "golden", "rtl"], False), default="emulator")
 
 
 def _check_core(engine: str, core: CoreChoice) -> None:
@@ -27,7 +27,7 @@ def _open_engine(engine: str, blob: bytes, core: CoreChoice) -> "Fabric":
         from decima8.testbench.rtl import shape_for
 
         return decima8.Rtl(blob, shape_for(blob, *core))
-    return decima8.Golden(blob)
+    return decima8.Golden(blob) if engine == "golden" else decima8.Emulator(blob)
 
 
 @click.command()
@@ -69,6 +69,34 @@ def run(playback: Playback, engine: str, core: CoreChoice, jsonl: Path, events_o
             "tape_format": tape.format,
         }
         out.write(json.dumps({"summary": summary}, separators=(",", ":")).encode() + b"\n")
+
+
+@click.command()
+@playback_options
+@click.option("--per-tile", is_flag=True, help="Add each count by tile id.")
+@click.option("--dense", is_flag=True, help="Play the tape on golden too, and report parity. It is slow.")
+def count(playback: Playback, per_tile: bool, dense: bool) -> None:
+    """Count the operations that a tape takes, as JSON."""
+    from decima8.cli.playback import naming, open_tape, play
+    from decima8.testbench.parity import Parity
+
+    with naming(playback.bake):
+        bake = decima8.load_bake(playback.bake)
+    with open_tape(playback) as tape:
+        parity = Parity(bake) if dense else None
+        sparse = parity.sparse if parity else decima8.Emulator(bake, count=True)
+        for _ in play(parity or sparse, tape, playback):
+            pass
+    counts = sparse.counts()
+    report = counts.totals()
+    if parity:
+        report["parity"] = parity.difference is None
+    if per_tile:
+        report["per_tile"] = {name: values.tolist() for name, values in counts.per_tile.items()}
+    click.echo(json.dumps(report))
+    if parity and parity.difference:
+        difference = parity.difference
+        raise decima8.Decima8Error(f"frame {difference.frame}, {difference.describe('golden', 'the emulator')}")
 
 
 @click.command()

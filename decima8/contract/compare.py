@@ -21,6 +21,11 @@ class Difference(NamedTuple):
         return f"{where}{self.field}: {reference} has {self.expected}, {other} has {self.found}"
 
 
+def frames_at_once(bake: Bake) -> int:
+    """How many frames to compare at a time, so that their states take little memory."""
+    return (1 << 20) // max(1024, bake.tile_count)
+
+
 def _tile(bake: Bake, tile: int) -> tuple[int, int, int]:
     return tile, tile % bake.width, tile // bake.width
 

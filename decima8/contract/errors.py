@@ -30,6 +30,10 @@ class TapeError(InputError):
     """A tape file that cannot be read, or that could be read in more than one way."""
 
 
+class Unsupported(Decima8Error):
+    """Something that this engine cannot do. No other engine is tried in its place."""
+
+
 class EventError(Decima8Error):
     """An event that the fabric refused. Nothing changed."""
 

@@ -5,6 +5,7 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Iterable
+from importlib import resources
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,6 +17,12 @@ log = logging.getLogger("decima8")
 def cache_dir() -> Path:
     """Where tools and builds are kept: `$DECIMA8_CACHE`, or else the user's cache folder."""
     return Path(os.environ.get("DECIMA8_CACHE") or user_cache_path("decima8")).absolute()
+
+
+def source_digest(*packages: str) -> str:
+    """A digest of the Python files of some packages."""
+    files = [file for package in packages for file in resources.files(package).iterdir() if file.name.endswith(".py")]
+    return hashlib.sha256(b"".join(sorted(file.read_bytes() for file in files))).hexdigest()
 
 
 def cached(kind: str, inputs: Iterable[str | bytes], build: Callable[[Path], object], doing: str) -> Path:

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import termios
 import time
 from pathlib import Path
 
@@ -50,6 +51,28 @@ def test_events_only_keeps_the_frames_with_a_winner():
     assert lines(*RING, "--digest", "--events-only") == [*events, summary]
 
 
+def test_count():
+    report = json.loads(cli("count", *RING, "--dense", "--per-tile").stdout)
+    swarm = decima8.Emulator(decima8.load_bake(RING[1]), count=True)
+    swarm.run(decima8.load_tape(RING[3]))
+    assert report.pop("per_tile")["sop"] == swarm.counts().per_tile["sop"].tolist()
+    assert report == swarm.counts().totals() | {"parity": True, "mac": 24 * 6 * 64}
+
+
+def test_a_long_run_shows_progress_on_a_terminal(tmp_path):
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    arguments = [*LONG, "--bake", WORKLOADS / "dense-4096.d8p", "--engine", "golden", "--jsonl", tmp_path / "out"]
+    with subprocess.Popen([DECIMA8, "run", *arguments], stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        while b" frames/s" not in shown:
+            shown += os.read(screen, 1000)
+        process.terminate()
+    os.close(screen)
+    assert b"/20.0k" in shown
+
+
 def test_jsonl_goes_to_a_file(tmp_path):
     assert lines(*RING, "--jsonl", tmp_path / "out.jsonl") == []
     assert (tmp_path / "out.jsonl").read_text() == cli("run", *RING).stdout
@@ -89,7 +112,7 @@ def test_an_input_is_never_overwritten(tmp_path):
     assert (done.returncode, (tmp_path / "t.vsb").read_bytes()) == (1, bytes([1] * 8))
 
 
-@pytest.mark.parametrize("engine", ["golden", "rtl"])
+@pytest.mark.parametrize("engine", ["emulator", "rtl"])
 def test_validate(engine):
     assert cli("validate", RING[1], "--engine", engine).stdout.startswith("OK: 3x2")
     done = cli("validate", CONFORMANCE / "bad/magnitude.d8p", "--engine", engine)
