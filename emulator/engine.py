@@ -23,7 +23,7 @@ _pack_chord = struct.Struct(f"{LANES}B").pack_into
 
 
 class Emulator(Fabric):
-    """Bit-exact with golden, and its work follows the fabric's activity. Separate emulators can run on separate threads.
+    """Bit-exact with golden, and its work follows the fabric's activity. Each emulator can have its own thread.
 
     With `count`, it also counts operations, which slows it down.
     """

@@ -170,6 +170,8 @@ class Trace:
     fired: NDArray[np.uint16]
     #: The state after each flash's auto-reset, if it was asked for.
     states: State | None = None
+    #: The clock cycles that each flash took with its resets, on an engine that has a clock.
+    cycles: NDArray[np.int64] | None = None
 
     @classmethod
     def concatenate(cls, traces: Sequence["Trace"]) -> Self:
@@ -179,7 +181,9 @@ class Trace:
         if kept:
             states = State(np.concatenate([s.thr_cur for s in kept]), np.concatenate([s.locked for s in kept]))
         records = np.concatenate([trace.records for trace in traces])
-        return cls(traces[0].bake, records, np.concatenate([trace.fired for trace in traces]), states)
+        timed = [trace.cycles for trace in traces if trace.cycles is not None]
+        cycles = np.concatenate(timed) if timed else None
+        return cls(traces[0].bake, records, np.concatenate([trace.fired for trace in traces]), states, cycles)
 
     def __getattr__(self, name: str) -> NDArray[Any]:
         if name not in (RECORD.names or ()):

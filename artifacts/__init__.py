@@ -1,0 +1,1 @@
+"""Loom simulation artifacts, their store, and the signal activity that they carry."""
