@@ -1,6 +1,7 @@
 """The emulator as a `Fabric`."""
 
 import struct
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +20,7 @@ from decima8.emulator.counts import Counts
 _FRAMES_AT_ONCE = 1 << 14
 _NO_STATES = np.zeros((0, 0), np.int16), np.zeros((0, 0), np.bool_)
 _NO_RESET = np.zeros(1, np.uint16)
-_pack_chord = struct.Struct(f"{LANES}B").pack_into
+_pack_chord: Any = struct.Struct(f"{LANES}B").pack_into
 
 
 class Emulator(Fabric):
@@ -45,7 +46,7 @@ class Emulator(Fabric):
         kernel.reset(self._memory, mask)
 
     def flash(self, chord: ArrayLike, tag: int = 0) -> FlashResult:
-        levels = chord.tolist() if type(chord) is np.ndarray else chord
+        levels: Any = chord.tolist() if type(chord) is np.ndarray else chord
         if self.baked and type(levels) in (list, tuple) and type(tag) is int and 0 <= tag <= MAX_TAG:
             try:
                 _pack_chord(self._chord, 0, *levels)
@@ -61,7 +62,7 @@ class Emulator(Fabric):
     def play(self, batch: Batch) -> Trace:
         bake, count = self._running(), len(batch)
         # Read-only arrays are another type to Numba, which would compile the kernel again.
-        chords, resets = (np.require(each, requirements="CW") for each in (batch.chords, batch.resets))
+        chords, resets = (np.require(each, requirements=["C", "W"]) for each in (batch.chords, batch.resets))
         records, fired = np.empty(count, RECORD), np.empty(bake.tile_count + 8 * count, np.uint16)
         kept = (count, bake.tile_count) if batch.keep_states else (0, 0)
         thr, locked = np.zeros(kept, np.int16), np.zeros(kept, np.bool_)

@@ -10,12 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit
+from numba import extending, njit
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 #: Decorates the parts of a kernel.
-inline = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
+inline: _Decorator = njit(
+    forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy", _nrt=False
+)
+intrinsic: _Decorator = extending.intrinsic
 
 
 class Vector(types.Type):
