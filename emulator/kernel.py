@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from decima8.contract.constants import ALL_DOMAINS
-from decima8.emulator.compiling import Announcer, compiled
 from decima8.emulator.memory import BLOCK_WORDS, THR, WORD_CELLS
 from decima8.emulator.planes import clear
 from decima8.emulator.simd import inline, load_at, lowest, store_at, without_lowest
 from decima8.emulator.tick import CHORD, tick
 from decima8.host.cache import source_digest
+from decima8.host.compiling import Announcer, compiled
 
 
 @inline
@@ -79,4 +79,4 @@ def _entry_points(version: str) -> tuple[Callable[..., Any], ...]:
 
 
 play, reset, copy_state = _entry_points(source_digest("decima8.emulator", "decima8.contract"))
-Announcer(play)
+Announcer(play, "Compiling the emulator (once; about ten seconds)")

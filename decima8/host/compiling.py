@@ -18,21 +18,21 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     try:
         return njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
     except RuntimeError:
-        raise ToolError(f"cannot keep the emulator in {cache_dir()}: set DECIMA8_CACHE to a writable folder") from None
+        raise ToolError(f"cannot keep kernels in {cache_dir()}: set DECIMA8_CACHE to a writable folder") from None
     finally:
         config.CACHE_DIR = theirs
 
 
 class Announcer(event.Listener):
-    """Explains the pause when `entry_point` is not on disk yet."""
+    """Explains the pause when `entry_point` is not on disk yet. `doing` is shown to the user."""
 
-    def __init__(self, entry_point: Callable[..., Any]) -> None:
-        self._entry_point = entry_point
+    def __init__(self, entry_point: Callable[..., Any], doing: str) -> None:
+        self._entry_point, self._doing = entry_point, doing
         event.register("numba:compile", self)
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"] is self._entry_point:
-            logging.getLogger("decima8").info("Compiling the emulator (once; about ten seconds)")
+            logging.getLogger("decima8").info("%s", self._doing)
 
     def on_end(self, ended: Any) -> None:
         pass
