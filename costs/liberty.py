@@ -96,12 +96,12 @@ class _Reader:
 
     def _cell(self, group: Group) -> Cell:
         supplies = {pin.name: self._supplies.get(pin.simple.get("voltage_name", "")) for pin in group.each("pg_pin")}
-        clocking = [
-            each.simple.get("clocked_on") or each.simple.get("enable", "") for each in group.each("ff", "latch")
-        ]
-        clocks = set(re.findall(r"\w+", " ".join(clocking)))
+        stores = list(group.each("ff", "latch"))
+        clocking = " ".join(each.simple.get("clocked_on") or each.simple.get("enable", "") for each in stores)
+        clocks = set(re.findall(r"\w+", clocking))
         pins = {name: self._pin(name, each, supplies, clocks) for each in _pin_groups(group) for name in each.names}
-        states = tuple(
+        states = tuple((each.names[0], each.names[1]) for each in stores if len(each.names) > 1)
+        by_state = tuple(
             Leakage(each.simple.get("when"), each.simple.get("related_pg_pin"), self._value(each, "value", _POWER) or 0)
             for each in group.each("leakage_power")
         )
@@ -109,7 +109,7 @@ class _Reader:
         if leakage is None:
             leakage = self._value(self._root, "default_cell_leakage_power", _POWER) or None
         area = self._value(group, "area") or 0.0
-        return Cell(group.name, area, group.simple.get("dont_use") == "true", pins, leakage, states)
+        return Cell(group.name, area, group.simple.get("dont_use") == "true", pins, states, leakage, by_state)
 
     def _pin(self, name: str, group: Group, supplies: dict[str, float | None], clocks: set[str]) -> Pin:
         says = group.simple.get

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,13 @@ class Table:
                 term = term * weight
             total += term
         return total
+
+    def exceeded(self, slew: Floats, load: Floats) -> NDArray[np.bool_]:
+        """Where the slew or the load is above the last point."""
+        beyond = np.zeros(len(slew), bool)
+        for variable, points in self.axes:
+            beyond |= (slew if variable == "slew" else load) > points[-1]
+        return beyond
 
 
 #: A table for a rising pin and one for a falling pin.
@@ -84,6 +92,10 @@ class Pin:
     arcs: tuple[Arc, ...]
     internal_power: tuple[InternalPower, ...]
 
+    @property
+    def drives(self) -> bool:
+        return self.direction in ("output", "inout")
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -92,6 +104,8 @@ class Cell:
     area: float
     dont_use: bool
     pins: Mapping[str, Pin]
+    #: For each flip-flop or latch, the names that functions give its state and the inverse.
+    states: tuple[tuple[str, str], ...]
     #: The leakage in any state that `leakage_states` leaves out.
     leakage: float | None
     leakage_states: tuple[Leakage, ...]
