@@ -10,7 +10,7 @@ import sys
 
 import click
 
-from decima8.cli import hardware, playing
+from decima8.cli import energy, hardware, playing
 from decima8.host.errors import Decima8Error
 
 
@@ -23,7 +23,15 @@ def commands() -> None:
     """
 
 
-for command in (playing.run, playing.count, playing.validate, hardware.check, hardware.export, hardware.setup):
+for command in (
+    playing.run,
+    playing.count,
+    energy.energy,
+    playing.validate,
+    hardware.check,
+    hardware.export,
+    hardware.setup,
+):
     commands.add_command(command)
 
 
