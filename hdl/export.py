@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from decima8.hdl.datasheet import datasheet
-from decima8.hdl.protocol import CORE_MODULE, TOP_MODULE
+from decima8.hdl.protocol import CHIP_MODULE, CORE_MODULE, TOP_MODULE
 from decima8.hdl.shape import CoreShape
 from decima8.host.cache import cached, source_digest
 from decima8.host.files import write_text
@@ -39,6 +39,19 @@ def fabric_verilog(shape: CoreShape) -> Path:
         return banner + convert(island, TOP_MODULE, island.ports()) + convert(Core(shape), CORE_MODULE)
 
     return _generated(f"core {shape}", generate)
+
+
+def chip_verilog() -> Path:
+    """Return a file with the module `CHIP_MODULE`, which needs the core of a `fabric_verilog`."""
+
+    def generate() -> str:
+        from decima8.hdl.island import Island
+        from decima8.hdl.verilog import convert
+
+        chip = Island(byte_port=True)
+        return convert(chip, CHIP_MODULE, chip.ports())
+
+    return _generated("chip", generate)
 
 
 def conductor_verilog() -> Path:

@@ -7,7 +7,7 @@ from amaranth.lib import io, wiring
 from amaranth.lib.cdc import FFSynchronizer
 
 from decima8.hdl.core import CORE
-from decima8.hdl.layouts import CHORD
+from decima8.hdl.layouts import CFG, CHORD
 from decima8.hdl.protocol import CORE_MODULE, PINS
 from decima8.hdl.spi import SpiPort
 from decima8.hdl.verilog import flat_ports
@@ -17,9 +17,11 @@ class Island(Elaboratable):
     """A bidirectional VSB with its handshake, and CFG as SPI. No input but reset need be synchronous.
 
     The core is an instance of the Verilog module `CORE_MODULE`, so that its ports keep their names.
+    With `byte_port`, the core's synchronous CFG port comes out too, and takes over while it is selected.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, byte_port: bool = False) -> None:
+        self.cfg = CFG.flip().create(path=("cfg",)) if byte_port else None
         self.vsb = IOPort(CHORD.size, name="vsb")
         self.cfg_miso = IOPort(1, name="cfg_miso")
         self.vsb_req = Signal()
@@ -33,7 +35,9 @@ class Island(Elaboratable):
 
     def ports(self) -> list[Any]:
         """The pins, but for the clock and the reset, which Amaranth adds."""
-        return [(pin.name, getattr(self, pin.name), None) for pin in PINS if pin.name not in ("clk", "rst")]
+        pins = [(pin.name, getattr(self, pin.name), None) for pin in PINS if pin.name not in ("clk", "rst")]
+        port = flat_ports(self.cfg) if self.cfg else {}
+        return pins + [(f"cfg_{name}", value, None) for name, (value, _) in port.items()]
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -44,6 +48,9 @@ class Island(Elaboratable):
         m.submodules.spi = spi = SpiPort()
         m.submodules.miso_pad = miso = io.Buffer("o", io.SingleEndedPort(self.cfg_miso, direction="o"))
         wiring.connect(m, spi.cfg, core.cfg)
+        if self.cfg:
+            with m.If(self.cfg.select):
+                wiring.connect(m, wiring.flipped(self.cfg), core.cfg)
         m.d.comb += spi.cs_n.eq(self.cfg_cs_n), spi.sclk.eq(self.cfg_sclk), spi.mosi.eq(self.cfg_mosi)
         m.d.comb += miso.o.eq(spi.miso), miso.oe.eq(spi.miso_oe)
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 TOP_MODULE = "decima8"
 CORE_MODULE = "decima8_core"
+#: The pins of `TOP_MODULE` and the byte-wide CFG port together. This is what gets mapped onto cells.
+CHIP_MODULE = "decima8_chip"
 
 #: SCLK's period, and CS's set-up, hold and rest times, in periods of `clk`.
 MIN_SCLK_PERIOD = 6

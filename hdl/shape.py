@@ -35,6 +35,7 @@ class CoreShape:
         engines: int | None = None,
         *,
         grid: tuple[int, int] = (1, 1),
+        smallest: tuple[int, int] = STOCK_GRIDS[0],
     ) -> Self:
         """Fill in what is not given: from the least stock core that holds `grid`, and an engine for 4 columns.
 
@@ -42,7 +43,8 @@ class CoreShape:
         32x8, P=8 128x32, P=16 5x3, P=1
         """
         need = max(grid[0], engines or 1), grid[1]
-        stock = next((each for each in STOCK_GRIDS if need[0] <= each[0] and need[1] <= each[1]), STOCK_GRIDS[-1])
+        stocks = (smallest, *STOCK_GRIDS)
+        stock = next((each for each in stocks if need[0] <= each[0] and need[1] <= each[1]), STOCK_GRIDS[-1])
         width = stock[0] if width is None else width
         height = stock[1] if height is None else height
         if engines is None:

@@ -1,20 +1,15 @@
 // The transaction-level bench: a clock, a core, and a Conductor that plays script.bin into replies.bin.
 // cocotb raises `go` and awaits `done`; it takes no part in the cycles between.
+// With GATES, the core is a mapped chip, with real three-state pins.
 module batch_shell;
   reg clk /*verilator public_flat_rd*/ = 0;
   reg go /*verilator public_flat_rw*/ = 0;
   reg done /*verilator public_flat_rd*/ = 0;
-  reg hung /*verilator public_flat_rd*/ = 0;
+  reg [1:0] complaint /*verilator public_flat_rd*/ = 0;  // server.py has the words.
   reg waves /*verilator public_flat_rw*/ = 0;
   reg rst = 1, playing = 0;
   reg every_cycle /*verilator public_flat_rw*/ = 0;
   always #5 clk <= ~clk;
-  // Unless someone watches, a script plays in no simulated time, which spares a trip through cocotb at each edge.
-  always @(posedge clk or negedge clk) if (playing && !waves && !every_cycle) clk <= ~clk;
-  always @(posedge waves) begin
-    $dumpfile("waves.fst");
-    $dumpvars;
-  end
 
   wire cfg_select, request_valid, reply_valid, reply_ready, req, ack, oe, ready, pattern_fired;
   wire script_ready, replies_valid, probe, restart, idle;
@@ -33,17 +28,55 @@ module batch_shell;
       .core_vsb_i(chord), .core_vsb_o(readout), .core_vsb_oe(oe),
       .core_ready(ready), .core_pattern_fired(pattern_fired));
 
+`ifdef GATES
+  wire [31:0] vsb = req ? chord : 32'bz;
+  assign {readout, oe} = {vsb, 1'b1};
+  decima8_chip core (
+      .vsb(vsb), .cfg_cs_n(1'b1), .cfg_sclk(1'b0), .cfg_mosi(1'b0), .cfg_miso(),
+`else
   decima8_core core (
+      .vsb_i(chord), .vsb_o(readout), .vsb_oe(oe),
+`endif
       .clk(clk), .rst(rst | restart), .ready(ready), .pattern_fired(pattern_fired),
       .cfg_select(cfg_select), .cfg_request_valid(request_valid), .cfg_request_payload(request),
       .cfg_reply_valid(reply_valid), .cfg_reply_ready(reply_ready), .cfg_reply_payload(reply),
-      .vsb_req(req), .vsb_ack(ack), .vsb_phase(phase), .vsb_i(chord), .vsb_o(readout), .vsb_oe(oe));
+      .vsb_req(req), .vsb_ack(ack), .vsb_phase(phase));
+
+`ifdef GATES
+  localparam RESET_CYCLES = 3;  // The SPI port's synchronisers have no reset, and take two cycles to fill.
+  reg window = 0;
+  always @(posedge clk) window <= waves;
+  always @(posedge waves) begin
+    $dumpfile("waves.vcd");
+    $dumpvars(1, core);
+    $dumpvars(1, window);
+  end
+`else
+  localparam RESET_CYCLES = 1;
+  // Unless someone watches, a script plays in no simulated time, which spares a trip through cocotb at each edge.
+  always @(posedge clk or negedge clk) if (playing && !waves && !every_cycle) clk <= ~clk;
+  always @(posedge waves) begin
+    $dumpfile("waves.fst");
+    $dumpvars;
+  end
+`endif
 
   integer script = 0, out = 0, waited = 0, at;
+  reg [1:0] fault = 0;
+  task put(input integer size, input [31:0] value);
+    begin
+      if (^value === 1'bx) fault = 2;
+      if (fault == 0) repeat (size) begin
+        $fwrite(out, "%c", value[7:0]);
+        value = value >> 8;
+      end
+    end
+  endtask
+
   always @(posedge clk) begin
-    rst <= 0;
+    if ($time >= 10 * RESET_CYCLES - 5) rst <= 0;
     if (!go) done <= 0;
-    if (go && !done && !playing) begin
+    if (go && !done && !playing && !rst) begin
       script = $fopen("script.bin", "rb");
       out = $fopen("replies.bin", "wb");
       next <= $fgetc(script);
@@ -56,8 +89,15 @@ module batch_shell;
         next <= $fgetc(script);
         waited <= 0;
       end
-      if (replies_valid) $fwrite(out, "%c", replies);
-`ifdef PROBE_ROWS  // The back door; probe.py reads what it writes.
+      if (replies_valid) put(1, replies);
+      if (waited == `PATIENCE) fault = 1;
+`ifdef GATES
+      if (^{ready, pattern_fired, phase, reply_valid} === 1'bx) fault = 3;
+      if (probe) begin
+`include "probe.vh"
+      end
+`endif
+`ifdef PROBE_ROWS  // The back door; readback.py reads what it writes.
       if (probe) begin
         for (at = 0; at < `PROBE_ROWS; at = at + 1)
           $fwrite(out, "%u%u", 1'(core.array.state.written >> at) ? core.array.state.rows[at] : '0,
@@ -65,12 +105,13 @@ module batch_shell;
         for (at = 0; at < `PROBE_WORDS; at = at + 1) $fwrite(out, "%u", core.array.sweep.accumulators[at]);
       end
 `endif
-      if (next < 0 && idle || waited == `PATIENCE) begin
+      if (next < 0 && idle || fault != 0) begin
         $fclose(script);
         $fclose(out);
         playing <= 0;
+        complaint = fault;
+        fault = 0;
         done <= 1;
-        hung <= waited == `PATIENCE;
       end
     end
   end

@@ -4,7 +4,7 @@ import subprocess
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from junitparser import JUnitXml
 
@@ -18,6 +18,16 @@ from decima8.testbench.verilator import RESULTS, compiled, launch
 PATIENCE = 1_500_000
 MAX_VERILOG_BYTES = 256 << 20
 WAVES = "waves.fst"
+
+
+class Startable(Protocol):
+    def start(self, module: str, folder: Path, *, stdin: int, plus_args: list[str]) -> Process:
+        """Start the cocotb tests of `module`, in `folder`."""
+
+
+def shell_sources(shell: str) -> dict[str, bytes]:
+    conductor = {"conductor.v": conductor_verilog().read_bytes()} if shell == "batch_shell" else {}
+    return conductor | {"shell.v": (resources.files(__package__) / f"{shell}.v").read_bytes()}
 
 
 @dataclass(frozen=True)
@@ -52,9 +62,7 @@ class Bench:
             sources = {"design.v": file.read(MAX_VERILOG_BYTES + 1)}
         if len(sources["design.v"]) > MAX_VERILOG_BYTES:
             raise InputError(f"{design} is beyond the limit of {MAX_VERILOG_BYTES >> 20} MiB")
-        if not self.top:
-            sources["conductor.v"] = conductor_verilog().read_bytes()
-        return sources | {"shell.v": (resources.files(__package__) / f"{self.shell}.v").read_bytes()}
+        return sources | shell_sources(self.shell)
 
     def _defines(self) -> list[str]:
         defines = [f"PATIENCE={PATIENCE}"]
@@ -67,7 +75,8 @@ class Bench:
     def build(self) -> Path:
         """Return the folder that holds the simulator, compiling it if this content is new."""
         doing = f"Compiling {self.design} with Verilator" + " at its pins" * bool(self.top)
-        return compiled(self.shell, self._sources(), self._defines(), traced=self.traced, doing=doing)
+        waves = "fst" if self.traced else None
+        return compiled(self.shell, self._sources(), self._defines(), waves=waves, doing=doing)
 
     def start(
         self, module: str, folder: Path, *, seed: int = 1, stdin: int = subprocess.DEVNULL, **settings: Any

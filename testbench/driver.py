@@ -1,5 +1,6 @@
 """The host's driver: the contract's events as Conductor scripts, and the replies as results."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,21 +8,20 @@ from numpy.typing import NDArray
 
 from decima8.contract.bake import Bake
 from decima8.contract.blob import decode_bake
-from decima8.contract.constants import ALL_DOMAINS, DOMAINS
+from decima8.contract.constants import ALL_DOMAINS
 from decima8.contract.errors import BakeError, Decima8Error, NotBaked, Status
 from decima8.contract.fabric import Batch, Fabric
 from decima8.contract.nibbles import pack_nibbles, unpack_nibbles
 from decima8.contract.results import RECORD, State, Trace
 from decima8.contract.tlv import topology_first
-from decima8.hdl.protocol import REGISTERS, RESULT_REGISTERS, WINNER_RECORD, Opcode, Step
+from decima8.hdl.protocol import REGISTERS, WINNER_RECORD, Opcode, Step
 from decima8.hdl.shape import CoreShape
-from decima8.testbench.readback import BackDoor, FrontDoor, record_dtype
+from decima8.testbench.readback import READ_CLOCK, RESULT, BackDoor, FrontDoor, record_dtype
 from decima8.testbench.script import RESTART, Link, flash, frame, request
 
-_REGISTERS, _RESULT, _WINNER = map(record_dtype, (REGISTERS, RESULT_REGISTERS, WINNER_RECORD))
+_REGISTERS = record_dtype(REGISTERS)
 _READ_REGISTERS = frame(request(Opcode.REGISTERS, 0), _REGISTERS.itemsize)
-_READ_RESULT = frame(request(Opcode.REGISTERS, 0), _RESULT.itemsize)
-_READ_WINNERS = frame(request(Opcode.WINNERS, 0), DOMAINS * _WINNER.itemsize)
+_READ_RESULT = frame(request(Opcode.REGISTERS, 0), RESULT.itemsize)
 _RESET_ON_WINNER = frame(request(Opcode.RESET_DOMAIN, ALL_DOMAINS), step=Step.FRAME_IF_FIRED)
 _REPLY_BYTES_AT_ONCE = 1 << 22
 _SHORT = "the core gave too few bytes"
@@ -119,21 +119,39 @@ class CoreDriver(Fabric):
 
     def play(self, batch: Batch) -> Trace:
         if self.baked is None:
-            reply = self._ask(flash(bytes(4)) + _READ_RESULT, np.dtype([("vsb", "<u4"), ("result", _RESULT)]))
+            reply = self._ask(flash(bytes(4)) + _READ_RESULT, np.dtype([("vsb", "<u4"), ("result", RESULT)]))
             self._check_baked(int(reply["result"]["status"][0]))
             raise NotBaked
         door = self._door(self.baked, states=batch.keep_states)
-        layout = np.dtype([("vsb", "<u4"), ("result", _RESULT), ("winners", _WINNER, DOMAINS), ("tiles", door.dtype)])
-        ending = _READ_RESULT + _READ_WINNERS + door.script + (_RESET_ON_WINNER if batch.reset_on_winner else b"")
-        traces = []
+        layout = np.dtype([("vsb", "<u4"), ("read", door.dtype)])
+        ending = door.script + (_RESET_ON_WINNER if batch.reset_on_winner else b"")
+        traces: list[Trace] = []
+        start = self._clock()
         for piece in batch.pieces(_REPLY_BYTES_AT_ONCE // layout.itemsize):
-            data, complaint = self._link.exchange(_script(piece, ending))
+            data, complaint = self._link.exchange(self._script(piece, ending))
             replies = np.frombuffer(data, layout, len(data) // layout.itemsize)
-            trace, fault = _decode(self.baked, piece, replies, door)
-            traces.append(trace)
+            trace, fault = _decode(self.baked, piece, replies["vsb"], replies["read"], door)
             if len(trace) < len(piece) or complaint:
-                raise CoreFault(fault or complaint or _SHORT, Trace.concatenate(traces))
+                raise CoreFault(fault or complaint or _SHORT, Trace.concatenate([*traces, trace]))
+            ends = np.array([*replies["read"]["clock"][:-1], self._clock()], np.int64)
+            traces.append(replace(trace, cycles=np.diff(ends, prepend=start)[: len(trace)] % (1 << 32)))
+            start = int(ends[-1])
         return Trace.concatenate(traces)
+
+    def _clock(self) -> int:
+        """The count of cycles that the door reports."""
+        return int.from_bytes(self._send(READ_CLOCK, 4), "little")
+
+    def _tagging(self, tag: int) -> bytes:
+        return frame(request(Opcode.SET_TAG, tag))
+
+    def _script(self, batch: Batch, ending: bytes) -> bytes:
+        steps = []
+        for number, (mask, chord) in enumerate(zip(batch.resets.tolist(), pack_nibbles(batch.chords), strict=True)):
+            if mask:
+                steps.append(frame(request(Opcode.RESET_DOMAIN, mask)))
+            steps += self._tagging(batch.first_tag + number), flash(chord.tobytes()), ending
+        return b"".join(steps)
 
 
 def _expect(name: str, expected: int, found: int) -> None:
@@ -141,22 +159,15 @@ def _expect(name: str, expected: int, found: int) -> None:
         raise CoreFault(f"{name} is {found}, but must be {int(expected)}")
 
 
-def _script(batch: Batch, ending: bytes) -> bytes:
-    steps = []
-    for number, (mask, chord) in enumerate(zip(batch.resets.tolist(), pack_nibbles(batch.chords), strict=True)):
-        if mask:
-            steps.append(frame(request(Opcode.RESET_DOMAIN, mask)))
-        steps += frame(request(Opcode.SET_TAG, batch.first_tag + number)), flash(chord.tobytes()), ending
-    return b"".join(steps)
-
-
-def _decode(bake: Bake, batch: Batch, replies: NDArray[np.void], door: FrontDoor) -> tuple[Trace, str | None]:
+def _decode(
+    bake: Bake, batch: Batch, vsb: NDArray[np.uint32], replies: NDArray[np.void], door: FrontDoor
+) -> tuple[Trace, str | None]:
     """Return the flashes up to the first in which the core contradicts itself, and what it did there."""
-    fired, fault = door.fired(replies["tiles"]), None
+    fired, fault = door.fired(replies), None
     implied: dict[str, Any] = {
         "status": Status.OK,
         "busy": 0,
-        "readout": replies["vsb"],
+        "readout": vsb,
         "fired_count": fired.sum(axis=1),
         "pattern_fired": (fired & (bake.pattern != 0)).any(axis=1),
     }
@@ -173,6 +184,6 @@ def _decode(bake: Bake, batch: Batch, replies: NDArray[np.void], door: FrontDoor
     for field in WINNER_RECORD:
         records[f"winner_{field.name}"] = replies["winners"][field.name]
     records["ingress"] = batch.chords[:good]
-    records["readout"] = unpack_nibbles(replies["vsb"].copy().view(np.uint8).reshape(good, 4))
+    records["readout"] = unpack_nibbles(vsb[:good].copy().view(np.uint8).reshape(good, 4))
     tiles = (np.flatnonzero(fired[:good]) % bake.tile_count).astype(np.uint16)
-    return Trace(bake, records, tiles, door.states(replies["tiles"]) if batch.keep_states else None), fault
+    return Trace(bake, records, tiles, door.states(replies) if batch.keep_states else None), fault

@@ -1,4 +1,5 @@
-"""Builds or runs a bench through cocotb-test, in a process of its own: `python -m` this, with JSON settings.
+"""Builds or runs a bench through cocotb-test, in a process of its own: `python -m` this, with a simulator's
+name and JSON settings.
 
 cocotb-test takes over the signal handlers and the logging of the process that calls it.
 """
@@ -7,15 +8,14 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 import cocotb
-from cocotb_test.simulator import Verilator
+from cocotb_test.simulator import Icarus, Verilator
 
 _COCOTB = str(Path(cocotb.__file__).parent)
 
 
-class _Bench(Verilator):
+class _Verilator(Verilator):
     def build_command(self) -> list[list[str]]:
         if not self.compile_only:
             self.env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [self.lib_dir, self.env.get("LD_LIBRARY_PATH")]))
@@ -26,9 +26,10 @@ class _Bench(Verilator):
         return [[word.replace(_COCOTB, str(link)) for word in command] for command in super().build_command()]
 
 
-def launch(settings: dict[str, Any]) -> None:
-    _Bench(**settings).run()
+class _Icarus(Icarus):
+    def build_command(self) -> list[list[str]]:
+        return [self.run_command()]
 
 
 if __name__ == "__main__":
-    launch(json.loads(sys.argv[1]))
+    {"Verilator": _Verilator, "Icarus": _Icarus}[sys.argv[1]](**json.loads(sys.argv[2])).run()

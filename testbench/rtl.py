@@ -9,9 +9,9 @@ from pathlib import Path
 from decima8.contract.bake import Bake
 from decima8.contract.blob import declared_grid, decode_bake
 from decima8.contract.errors import BakeError
-from decima8.hdl.shape import MAX_HEIGHT, MAX_WIDTH, CoreShape
+from decima8.hdl.shape import MAX_HEIGHT, MAX_WIDTH, STOCK_GRIDS, CoreShape
 from decima8.host.errors import ToolError
-from decima8.testbench.bench import WAVES, Bench
+from decima8.testbench.bench import WAVES, Bench, Startable
 from decima8.testbench.driver import CoreDriver, require_fit
 from decima8.testbench.script import Answer
 
@@ -19,43 +19,55 @@ from decima8.testbench.script import Answer
 class Simulation:
     """A `Link` to a bench that runs in a process of its own. Leaving `resources` stops it."""
 
-    def __init__(self, bench: Bench, resources: ExitStack, plus_args: Sequence[str] = ()) -> None:
-        self._folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="decima8-")))
+    def __init__(self, bench: Startable, resources: ExitStack, plus_args: Sequence[str] = ()) -> None:
+        self.folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="decima8-")))
         self._pipe, far_end = multiprocessing.Pipe()
         resources.enter_context(self._pipe)
         with far_end:
-            process = bench.start(f"{__package__}.server", self._folder, stdin=far_end.fileno(), plus_args=[*plus_args])
+            process = bench.start(f"{__package__}.server", self.folder, stdin=far_end.fileno(), plus_args=[*plus_args])
         self._process = resources.enter_context(process)
         self._waves = False
+        #: The simulated time, in clock periods.
+        self.clock = 0
 
     def exchange(self, script: bytes) -> Answer:
         try:
             self._pipe.send((script, self._waves))
-            return Answer(*self._pipe.recv())
+            answer, self.clock = self._pipe.recv()
+            return Answer(*answer)
         except (EOFError, ConnectionError):
-            self._finish()
+            self.finish()
             raise self._process.failure() from None
 
     def start_waves(self) -> None:
         self._waves = True
 
+    def stop_waves(self) -> None:
+        self._waves = False
+        self.exchange(b"")
+
     def waves(self) -> Path:
         """End the simulation, and return what it has recorded since `start_waves`."""
-        self._finish()
-        return self._folder / WAVES
+        self.finish()
+        return self.folder / WAVES
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
         self._pipe.close()
         with suppress(ToolError):
             self._process.wait()
 
 
 def shape_for(
-    bake: Bake | bytes, width: int | None = None, height: int | None = None, engines: int | None = None
+    bake: Bake | bytes,
+    width: int | None = None,
+    height: int | None = None,
+    engines: int | None = None,
+    *,
+    smallest: tuple[int, int] = STOCK_GRIDS[0],
 ) -> CoreShape:
     """The core on which to simulate a bake. A valid bake that does not fit is refused before anything is built."""
     grid = (bake.width, bake.height) if isinstance(bake, Bake) else declared_grid(bake)
-    shape = CoreShape.choose(width, height, engines, grid=grid)
+    shape = CoreShape.choose(width, height, engines, grid=grid, smallest=smallest)
     try:
         valid = bake if isinstance(bake, Bake) else decode_bake(bake)
     except BakeError:

@@ -125,7 +125,7 @@ class Lockstep(Fabric):
             raise Mismatch(f"frame {at}, {fault}", self.events + len(found), Difference(at, None, "protocol", "", ""))
         self.events += len(batch)
         self.flashes += len(batch)
-        return expected
+        return replace(expected, cycles=found.cycles)
 
 
 def _refusal(event: Callable[[Fabric], object], fabric: Fabric) -> EventError | None:

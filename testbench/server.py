@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
+from cocotb.simtime import get_sim_time
 from cocotb.triggers import FallingEdge, RisingEdge
 
 from decima8.testbench.pins import Pins
 from decima8.testbench.script import Answer
+
+_COMPLAINTS = (None, "the core hangs", "a result is X", "a handshake is X")
 
 
 class Transactions:
@@ -23,6 +26,9 @@ class Transactions:
 
     async def exchange(self, script: bytes) -> Answer:
         shell = self._shell
+        if shell.done.value:
+            shell.go.value = 0
+            await FallingEdge(shell.done)
         Path("script.bin").write_bytes(script)
         shell.go.value = 1
         if "every_cycle" in cocotb.plusargs:
@@ -32,16 +38,15 @@ class Transactions:
                 await edge
         else:
             await RisingEdge(shell.done)
-        shell.go.value = 0
-        await FallingEdge(shell.done)
-        return Answer(Path("replies.bin").read_bytes(), "the core hangs" if shell.hung.value else None)
+        return Answer(Path("replies.bin").read_bytes(), _COMPLAINTS[int(shell.complaint.value)])
 
 
 @cocotb.test()
 async def serve(shell: Any) -> None:
     link = await Pins.start(shell) if shell._name == "pin_shell" else Transactions(shell)
+    await RisingEdge(shell.clk)  # By now the shell has its initial values.
     with Connection(0) as host, suppress(EOFError):
         while True:
             script, waves = host.recv()
             shell.waves.value = waves
-            host.send(await link.exchange(script))
+            host.send((await link.exchange(script), int(get_sim_time("ns")) // 10))

@@ -21,24 +21,33 @@ _FLAGS = (
     *("--x-initial", "unique", "--x-assign", "unique"),
 )
 _MAKE = ("CXX=g++", "LINK=g++", "AR=ar", "OPT_FAST=-O2", "OPT_GLOBAL=-O2")
+_HUGE_FLAGS, _HUGE_MAKE = ("--output-split-cfuncs", "2000", "--trace-max-array", "1"), ("OPT_FAST=-O0",)
 #: A design that needs every part of Verilator's run-time library that the shells need.
 _SEED_DESIGN = b"module seed; reg clk /*verilator public_flat_rw*/ = 0; always #1 clk = ~clk; endmodule"
 
 
-def launch(top: str, build: Path, folder: Path, stdin: int = subprocess.DEVNULL, **settings: Any) -> Process:
+def launch(
+    top: str, build: Path, folder: Path, stdin: int = subprocess.DEVNULL, simulator: str = "Verilator", **settings: Any
+) -> Process:
     """Start cocotb-test in `folder`. `settings` are its own."""
     settings |= {"toplevel": top, "sim_build": str(build), "work_dir": str(folder)}
-    command = [sys.executable, "-P", "-m", f"{__package__}.launcher", json.dumps(settings)]
+    command = [sys.executable, "-P", "-m", f"{__package__}.launcher", simulator, json.dumps(settings)]
     environment = tools.environment() | {"COCOTB_RESULTS_FILE": str(folder / RESULTS)}
-    return Process("Verilator", command, cwd=folder, env=environment, stdin=stdin)
+    return Process(simulator, command, cwd=folder, env=environment, stdin=stdin)
 
 
-def compiled(top: str, sources: dict[str, bytes], defines: list[str], *, traced: bool, doing: str) -> Path:
-    """Return a folder with the simulator of `top`. The run-time library, half of each build, is compiled once."""
-    flags, note = [*_FLAGS, *["--trace-fst"] * traced], ", for waveforms" * traced
+def compiled(
+    top: str, sources: dict[str, bytes], defines: list[str], *, waves: str | None, doing: str, huge: bool = False
+) -> Path:
+    """Return a folder with the simulator of `top`, which can record `waves` as "fst" or "vcd".
+
+    The run-time library, half of each build, is compiled once. A `huge` design is optimised less.
+    """
+    flags, note = ([*_FLAGS, f"--trace-{waves}"], ", for waveforms") if waves else ([*_FLAGS], "")
     runtime = _built("seed", {"seed.v": _SEED_DESIGN}, flags, [], f"Compiling Verilator's library{note} (once)")
     linking = ["VM_GLOBAL_FAST=", "VM_GLOBAL_SLOW=", "USER_LDLIBS=" + " ".join(sorted(map(str, runtime.glob("*.o"))))]
-    return _built(top, sources, flags + [f"-D{define}" for define in defines], linking, doing + note)
+    flags += [f"-D{define}" for define in defines] + [*_HUGE_FLAGS] * huge
+    return _built(top, sources, flags, linking + [*_HUGE_MAKE] * huge, doing + note)
 
 
 def _built(top: str, sources: dict[str, bytes], flags: list[str], make: list[str], doing: str) -> Path:
@@ -50,7 +59,8 @@ def _built(top: str, sources: dict[str, bytes], flags: list[str], make: list[str
             (folder / name).write_bytes(text)
         objects = folder / "objects"
         make_args = [*_MAKE, *make, f"PYTHON3='{sys.executable}'", f"-j{os.cpu_count()}"]
-        settings = {"verilog_sources": list(sources), "compile_args": flags, "make_args": make_args}
+        modules = [name for name in sources if name.endswith(".v")]
+        settings: dict[str, Any] = {"verilog_sources": modules, "compile_args": flags, "make_args": make_args}
         with launch(top, objects, folder, subprocess.DEVNULL, module="", compile_only=True, **settings) as compiler:
             compiler.wait()
         for kept in (objects / top, *objects.glob("verilated*.o")):

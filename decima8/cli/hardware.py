@@ -29,11 +29,7 @@ def check(playback: Playback, core: CoreChoice, verilog: Path | None, top: str |
         if any(asked not in (None, found) for asked, found in zip(core, vars(shape).values(), strict=True)):
             raise decima8.InputError(f"the core in {verilog} says that it is {shape}, which is not what was asked for")
         fabric.bake(blob)
-        cycles = 0
-        before = fabric.core.registers()["busy_cycles"]
-        for _ in play(fabric, tape, playback):
-            after = fabric.core.registers()["busy_cycles"]
-            cycles, before = cycles + (after - before) % (1 << 32), after
+        cycles = sum(int(trace.cycles.sum()) for trace in play(fabric, tape, playback) if trace.cycles is not None)
         return f"OK: {len(tape)} frames, no mismatch. Core {shape}: {cycles / len(tape):.1f} cycles a flash."
 
     protect_inputs(waveform, playback.bake, playback.tape, verilog)
