@@ -1,19 +1,26 @@
 """The compiled scan of a VCD's value changes.
 
 Each bit has a 4x4 tally: changes from one state to another, with the ticks spent in each state on the diagonal.
-A change is counted at once, and taken back if the bit is written again at the same time stamp.
+A change is counted, and taken back if the bit is written again at the same time stamp. Changes wait in a short queue
+while their tallies are fetched, since those of a large netlist do not fit in the processor's cache.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from numba import njit, uint64
+from llvmlite import ir
+from numba import extending, njit, uint64
+from numba.core import cgutils, types
 
 from decima8.host.compiling import Announcer, compiled
 
+_QUEUE = 128
 #: Where the scan stands. `window` is the window's bit, or -1; `now` is -1 before the first stamp.
-CURSOR = np.dtype([(name, np.int64) for name in ("now", "window", "phase", "section", "fault")])
+CURSOR = np.dtype(
+    [*((name, np.int64) for name in ("now", "window", "phase", "section", "fault")), ("queue", np.int64, _QUEUE)]
+)
 #: A row of the table of id codes. `first` is the leftmost bit's number, or -1 if the code is not counted.
 CODE = np.dtype([("key", np.int64), ("first", np.int32), ("width", np.int32)])
 BEFORE, OPEN, CLOSED = range(3)
@@ -26,6 +33,7 @@ _SPACE, _HASH, _DOLLAR, _ZERO, _LOWER, _B, _R, _S = b" #$0 brs"
 _END, _DUMP = (np.frombuffer(word, np.uint8) for word in (b"$end", b"$dump"))
 _MAX_TIME = (1 << 63) - 1
 _inline = njit(forceinline=True, error_model="numpy")
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 class Fault(IntEnum):
@@ -35,6 +43,22 @@ class Fault(IntEnum):
     WIDTH = 3
     TIME = 4
     BACKWARDS = 5
+
+
+@_intrinsic
+def _prefetch(typing: Any, array: Any, offset: Any) -> tuple[Any, Any]:
+    """Start to fetch the byte at `offset` in an array, for writing."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = context.make_array(array)(context, builder, values[0]).data
+        arguments = [
+            builder.gep(builder.bitcast(start, cgutils.voidptr_t), [values[1]]),
+            *map(cgutils.int32_t, (1, 3, 1)),
+        ]
+        prototype = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0"), arguments)
+
+    return types.void(array, offset), emit
 
 
 @_inline
@@ -89,6 +113,24 @@ def _write(bit: Any, new: int, now: int, states: Any, since: Any, tally: Any) ->
             states[bit] = old << 2 | new
 
 
+@_inline
+def _drain(queue: Any, queued: int, now: int, states: Any, since: Any, tally: Any) -> int:
+    for index in range(queued):
+        _write(uint64(queue[index] >> 2), queue[index] & 3, now, states, since, tally)
+    return 0
+
+
+@_inline
+def _push(queue: Any, queued: int, bit: int, new: int, now: int, states: Any, since: Any, tally: Any) -> int:
+    """Queue a write, and return the queue's length."""
+    _prefetch(states, bit)
+    _prefetch(since, bit * 8)
+    _prefetch(tally, bit * 128)
+    _prefetch(tally, bit * 128 + 40)
+    queue[uint64(queued)] = bit << 2 | new
+    return queued + 1 if queued + 1 < _QUEUE else _drain(queue, _QUEUE, now, states, since, tally)
+
+
 @compiled
 def enter(codes: Any, text: Any, firsts: Any, widths: Any) -> None:
     """Fill the table from id codes that each end with a space."""
@@ -108,7 +150,7 @@ def scan(text: Any, cursors: Any, codes: Any, states: Any, since: Any, tally: An
     """
     cursor = cursors[0]
     now, closed, comment = cursor.now, cursor.phase == CLOSED, cursor.section == COMMENT
-    at, size, fault = 0, len(text), Fault.NONE
+    at, size, fault, queue, queued = 0, len(text), Fault.NONE, cursor.queue, 0
     while at < size:
         byte = text[uint64(at)]
         if byte <= _SPACE:
@@ -129,6 +171,7 @@ def scan(text: Any, cursors: Any, codes: Any, states: Any, since: Any, tally: An
             if end == at + 1 or text[uint64(end)] > _SPACE or time < now:
                 fault = Fault.TIME if end == at + 1 or text[uint64(end)] > _SPACE else Fault.BACKWARDS
                 break
+            queued = _drain(queue, queued, now, states, since, tally)
             high = cursor.window < 0 or states[cursor.window] & 3 == 1
             if time > now >= 0 and high != (cursor.phase == OPEN):
                 break
@@ -159,7 +202,7 @@ def scan(text: Any, cursors: Any, codes: Any, states: Any, since: Any, tally: An
                 if first == cursor.window:
                     states[first] = _STATE[text[digits]]
             elif state <= 3 and width == 1:
-                _write(uint64(first), state, now, states, since, tally)
+                queued = _push(queue, queued, first, state, now, states, since, tally)
             else:
                 padding = width - (digits_end - digits)
                 if not 0 <= padding < width or (state > 3 and kind != _B):
@@ -171,10 +214,11 @@ def scan(text: Any, cursors: Any, codes: Any, states: Any, since: Any, tally: An
                     if new > 3:
                         fault = Fault.SYNTAX
                         break
-                    _write(uint64(first + place), new, now, states, since, tally)
+                    queued = _push(queue, queued, first + place, new, now, states, since, tally)
                 if fault != Fault.NONE:
                     break
         at = end + 1
+    _drain(queue, queued, now, states, since, tally)
     cursor.now, cursor.fault = now, fault.value
     return at
 

@@ -183,6 +183,13 @@ def test_absent_names_are_named():
         read(HEAD, names=["top.a", "top.v[3]", "top.v"])
 
 
+def test_many_changes_at_one_stamp():
+    head = "$var wire 1000 ! v $end $enddefinitions $end"
+    counts = read(f"{head} #0 b0 ! #2 bz ! b{'10' * 500} ! #5\n")
+    assert counts.residency.tolist() == [[2, 3, 0, 0], [5, 0, 0, 0]] * 500
+    assert counts.transitions.sum() == counts.transitions[::2, 0, 1].sum() == 500
+
+
 def test_a_fifo(tmp_path):
     os.mkfifo(fifo := tmp_path / "waves")
     text = HEAD + "".join(f'#{time}\n{time % 2}"\n' for time in range(200_001))
