@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from benchmarks import emulator, rtl
+from benchmarks import emulator, energy, rtl
 
-PARTS = ("emulator", "rtl")
+PARTS = ("emulator", "energy", "rtl")
 
 
 @click.command()
@@ -22,6 +22,8 @@ def main(parts: tuple[str, ...], peer: Path | None, fresh: int | None) -> None:
     logging.getLogger("decima8").setLevel(logging.INFO)
     if "emulator" in (parts or PARTS):
         emulator.report(peer, fresh)
+    if "energy" in (parts or PARTS):
+        energy.report()
     if "rtl" in (parts or PARTS):
         rtl.report()
 
