@@ -92,7 +92,7 @@ def price_ram(netlist: Netlist, ram: Instance, toggles: Toggles, table: RamTable
         raise PowerError(f"the activity lacks {some(sorted(netlist.nets[net] for net in missing))} of RAM {ram.name}")
 
     def cycles_high(net: int) -> float:
-        return float(toggles.high[net]) * toggles.cycles
+        return round(float(toggles.high[net]) * toggles.cycles, 6)  # A whole count stays whole.
 
     rules, reads = [], 0.0
     for port, enable in enumerate(read_enables):

@@ -46,7 +46,7 @@ def test_tables_are_linear_between_and_beyond_their_points():
 
 
 def test_units_and_operating_conditions(tmp_path):
-    header = """voltage_unit : "100mV"; capacitive_load_unit (0.1, pf); nom_voltage : 20;
+    header = """voltage_unit : "100mV"; capacitive_load_unit (0.1, pf); nom_voltage : 20; // Two volts.
         operating_conditions (hot) { voltage : 15; } default_operating_conditions : hot;"""
     library = read_library(edited(tmp_path, "nom_voltage : 2;", header))
     assert library.voltage == pytest.approx(1.5)
