@@ -10,7 +10,7 @@ import sys
 
 import click
 
-from decima8.cli import energy, hardware, playing
+from decima8.cli import artifact, energy, hardware, playing
 from decima8.host.errors import Decima8Error
 
 
@@ -28,6 +28,7 @@ for command in (
     playing.count,
     energy.energy,
     playing.validate,
+    artifact.artifact,
     hardware.check,
     hardware.export,
     hardware.setup,
