@@ -4,8 +4,12 @@ SEED ?= 1
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 SUITES := $(patsubst %,tests/sim/test_%.py,pins conformance random digits)
+# What `make energy` plays.
+BAKE ?= examples/mesh/mesh-4x4.d8p
+TAPE ?= examples/mesh/mesh.vsb
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: sim test test-full lint bench setup lock clean
+.PHONY: sim test test-full lint bench energy setup lock clean
 
 sim: setup
 	$(BIN)/pytest -q -s --tb=short --sim-table --seed=$(SEED) $(SUITES)
@@ -14,6 +18,7 @@ test: setup
 	$(BIN)/pytest -q -n 2 -m "not full"
 
 test-full: setup
+	command -v sta || { $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy opensta; }
 	$(BIN)/pytest -q -n 2 -m full
 
 lint: $(INSTALLED)
@@ -24,6 +29,13 @@ lint: $(INSTALLED)
 
 bench: setup
 	$(BIN)/python -m benchmarks $(if $(PEER),--peer "$(PEER)") $(ARGS)
+
+energy: setup
+	mkdir -p build/energy
+	$(BIN)/decima8 run --engine gate --bake "$(BAKE)" --tape "$(TAPE)" $(ARGS) \
+		--store build/energy/store --jsonl build/energy/frames.jsonl
+	$(BIN)/decima8 energy --store build/energy/store --out build/energy/report.json --nets build/energy/nets.csv \
+		--execution $$(sed -n '$$s/.*"execution":"\([0-9a-f]*\)".*/\1/p' build/energy/frames.jsonl) $(PRICING)
 
 setup: $(INSTALLED)
 	@$(BIN)/decima8 setup

@@ -22,11 +22,11 @@ class Energy:
 
 @dataclass(frozen=True)
 class Stage:
-    """One part of the work: which event it counts, how many there were, and their energy if they have a price."""
+    """One part of the work: its energy if it has a price, and if it is one kind of event, which and how many."""
 
-    event: str
-    count: int
-    pj: float | None
+    event: str | None = None
+    count: int | None = None
+    pj: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -34,10 +34,20 @@ class EnergyReport:
     latency: Latency | None
     per_flash: dict[str, float | None]
     per_tick: dict[str, float | None]
+    per_sample: dict[str, float | None] | None
     stages: dict[str, Stage]
     unpriced: list[str]
     measured: Measurement | None
     notes: list[str]
+    #: The detail of a gate-level run.
+    gates: dict[str, Any] | None = None
+
+    def headline(self) -> str:
+        if (flash := self.per_flash["total_pj"]) is None:
+            return f"{self.target} has no energy figure"
+        sample = f", {self.per_sample['total_j']:.3g} J a sample" if self.per_sample else ""
+        kind = "an estimated" if self.estimate else "a measured"
+        return f"{kind} {flash * 1e-12:.3g} J a flash{sample}, by {self.basis} ({self.target})"
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -46,8 +56,11 @@ class EnergyReport:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
 
 
-def assemble(counts: Counts, pricing: Pricing, measured: Measurement | None = None) -> EnergyReport:
-    """A measured figure takes the place of the table's. Only measured energy makes the report more than an estimate."""
+def assemble(counts: Counts, pricing: Pricing, measured: Measurement | None = None, sample: int = 0) -> EnergyReport:
+    """A measured figure takes the place of the table's. Only measured energy makes the report more than an estimate.
+
+    A sample, such as a digit, is `sample` flashes.
+    """
     estimate, note = True, "estimate only; no device measured"
     if measured and measured.total_pj is not None:
         estimate, note = False, f"measured by {measured.device}; no cost table was used"
@@ -67,6 +80,9 @@ def assemble(counts: Counts, pricing: Pricing, measured: Measurement | None = No
         "dense_pj": energy.dense_pj if energy else None,
         "total_ns": latency.total_ns if latency else None,
     }
+    per_flash = {name: _over(total, counts.flashes) for name, total in totals.items()}
+    per_sample = {name: _over(total and total * sample, counts.flashes) for name, total in totals.items()}
+    joules = {"flashes": sample, "total_j": _over(per_sample["total_pj"], 10**12)}
     return EnergyReport(
         target=pricing.target,
         estimate=estimate,
@@ -78,8 +94,9 @@ def assemble(counts: Counts, pricing: Pricing, measured: Measurement | None = No
         efficiency={"sop_over_mac": counts.sop_over_mac},
         energy=energy,
         latency=latency,
-        per_flash={name: _over(total, counts.flashes) for name, total in totals.items()},
+        per_flash=per_flash,
         per_tick={name: _over(total, counts.timesteps) for name, total in totals.items()},
+        per_sample=per_sample | joules if sample else None,
         stages=pricing.stages,
         unpriced=list(pricing.unpriced),
         measured=measured,

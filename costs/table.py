@@ -78,10 +78,6 @@ def bundled_table(name: str) -> CostTable:
     return validated(CostTable, json.loads((_BUNDLED / f"{name}.json").read_bytes()), name)
 
 
-def load_table(path: str | os.PathLike[str]) -> CostTable:
-    return validated(CostTable, read_fields(path), path)
-
-
 def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Read the JSON object that a table's file holds."""
     text = read_unzipped(path, CostTableError, MAX_BYTES)

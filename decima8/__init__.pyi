@@ -20,10 +20,17 @@ from .contract.results import Trace as Trace
 from .contract.tape import Tape as Tape
 from .contract.tape import load_tape as load_tape
 from .contract.tape import save_tape as save_tape
+from .costs.accounting import account as account
+from .costs.accounting import estimate_energy as estimate_energy
+from .costs.accounting import load_table as load_table
+from .costs.probe import Measurement as Measurement
+from .costs.report import EnergyReport as EnergyReport
 from .emulator.counts import Counts as Counts
 from .emulator.engine import Emulator as Emulator
 from .golden.model import Golden as Golden
 from .hdl.shape import CoreShape as CoreShape
+from .testbench.gate.calibration import calibrate as calibrate
+from .testbench.gate.engine import Gate as Gate
 from .testbench.parity import compare_dense as compare_dense
 from .testbench.rtl import Rtl as Rtl
 from .testbench.scoreboard import Lockstep as Lockstep

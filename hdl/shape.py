@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from typing import Self
 
-from decima8.contract.errors import InputError
+from decima8.contract.bake import Bake
+from decima8.contract.errors import BakeError, InputError, Status
 
 MAX_WIDTH, MAX_HEIGHT = 128, 32
 ENGINE_COUNTS = (1, 2, 4, 8, 16, 32)
 #: The grids that simulations choose from, so that a few builds serve all bakes.
 STOCK_GRIDS = ((8, 8), (32, 8), (MAX_WIDTH, MAX_HEIGHT))
+
+
+class DoesNotFit(BakeError):
+    """A valid bake that is larger than the core."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,10 @@ class CoreShape:
             engines = max(count for count in ENGINE_COUNTS if count <= min(16, max(1, width // 4)))
         return cls(width, height, engines)
 
-    def holds(self, width: int, height: int) -> bool:
-        return width <= self.width and height <= self.height
+    def require(self, bake: Bake) -> None:
+        if bake.width > self.width or bake.height > self.height:
+            detail = f"a {bake.width}x{bake.height} grid does not fit a core of {self.width}x{self.height} tiles"
+            raise DoesNotFit(Status.TopologyMismatch, detail)
 
     @property
     def words(self) -> int:

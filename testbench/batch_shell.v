@@ -44,6 +44,9 @@ module batch_shell;
 
 `ifdef GATES
   localparam RESET_CYCLES = 3;  // The SPI port's synchronisers have no reset, and take two cycles to fill.
+`ifdef VERILATOR
+`include "bundles.vh"
+`endif
   reg window = 0;
   always @(posedge clk) window <= waves;
   always @(posedge waves) begin

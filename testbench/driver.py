@@ -35,16 +35,6 @@ class CoreFault(Decima8Error):
         self.good = good
 
 
-class DoesNotFit(BakeError):
-    """A valid bake that is larger than the core."""
-
-
-def require_fit(bake: Bake, shape: CoreShape) -> None:
-    if not shape.holds(bake.width, bake.height):
-        detail = f"a {bake.width}x{bake.height} grid does not fit a core of {shape.width}x{shape.height} tiles"
-        raise DoesNotFit(Status.TopologyMismatch, detail)
-
-
 class CoreDriver(Fabric):
     """The core at the far end of a link, as a `Fabric`. Every verdict and result is the core's own."""
 
@@ -91,7 +81,7 @@ class CoreDriver(Fabric):
         status = Status(registers["status"])
         try:
             bake = decode_bake(blob)  # For the results' patterns, or for the words of a refusal.
-            require_fit(bake, self.shape)
+            self.shape.require(bake)
         except BakeError as error:
             if status == Status.OK:
                 raise CoreFault(f"the core accepted a blob that it must refuse with {error}") from None

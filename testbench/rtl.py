@@ -12,7 +12,7 @@ from decima8.contract.errors import BakeError
 from decima8.hdl.shape import MAX_HEIGHT, MAX_WIDTH, STOCK_GRIDS, CoreShape
 from decima8.host.errors import ToolError
 from decima8.testbench.bench import WAVES, Bench, Startable
-from decima8.testbench.driver import CoreDriver, require_fit
+from decima8.testbench.driver import CoreDriver
 from decima8.testbench.script import Answer
 
 
@@ -72,7 +72,7 @@ def shape_for(
         valid = bake if isinstance(bake, Bake) else decode_bake(bake)
     except BakeError:
         return shape  # The verdict on a faulty blob is the core's.
-    require_fit(valid, shape)
+    shape.require(valid)
     return shape
 
 

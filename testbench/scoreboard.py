@@ -12,7 +12,8 @@ from decima8.contract.errors import Decima8Error, EventError, Status
 from decima8.contract.fabric import Batch, Fabric
 from decima8.contract.results import State, Trace
 from decima8.golden.model import Golden
-from decima8.testbench.driver import CoreDriver, CoreFault, DoesNotFit
+from decima8.hdl.shape import DoesNotFit
+from decima8.testbench.driver import CoreDriver, CoreFault
 
 
 class Mismatch(Decima8Error):

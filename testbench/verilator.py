@@ -21,7 +21,7 @@ _FLAGS = (
     *("--x-initial", "unique", "--x-assign", "unique"),
 )
 _MAKE = ("CXX=g++", "LINK=g++", "AR=ar", "OPT_FAST=-O2", "OPT_GLOBAL=-O2")
-_HUGE_FLAGS, _HUGE_MAKE = ("--output-split-cfuncs", "2000", "--trace-max-array", "1"), ("OPT_FAST=-O0",)
+_HUGE_FLAGS, _HUGE_MAKE = ("--output-split-cfuncs", "500"), ("OPT_FAST=-O1",)
 #: A design that needs every part of Verilator's run-time library that the shells need.
 _SEED_DESIGN = b"module seed; reg clk /*verilator public_flat_rw*/ = 0; always #1 clk = ~clk; endmodule"
 

@@ -32,8 +32,9 @@ def test_commands(command):
 
 
 @pytest.mark.usefixtures("workspace")
-def test_python():
-    failed, attempted = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+@pytest.mark.parametrize("page", [page for page in PAGES if ">>>" in page.read_text()], ids=lambda page: page.name)
+def test_python(page):
+    failed, attempted = doctest.testfile(str(page), module_relative=False)
     assert attempted > failed == 0
 
 

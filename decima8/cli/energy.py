@@ -1,43 +1,112 @@
-"""The `energy` command."""
+"""The commands about energy: `energy` and `calibrate`."""
 
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import click
+from click.core import ParameterSource
 
 import decima8
-from decima8.cli.options import PATH, Playback, playback_options
+from decima8.cli.engines import liberty_option, rams_option
+from decima8.cli.options import PATH, CoreChoice, Playback, bundle, core_options, playback_options
 
 if TYPE_CHECKING:
-    from decima8.emulator.counts import Counts
+    from decima8.artifacts.runs import Run
+    from decima8.costs.accounting import AnyTable
+    from decima8.costs.report import EnergyReport
 
 _INPUTS = ("bake", "tape")
+_clock_option = click.option(
+    "--clock-mhz", type=click.FloatRange(1e-6, 1e6), default=50.0, metavar="F", help="It sets latency and leakage."
+)
+
+
+class GatePricing(NamedTuple):
+    liberty: Path | None
+    clock_mhz: float
+    spef: Path | None
+    wire_load: str | None
+    wire_ff: float | None
+    ram_costs: Path | None
+    nets: Path | None
+
+
+_gate_options = bundle(
+    "gates",
+    GatePricing,
+    liberty_option,
+    _clock_option,
+    click.option("--spef", type=PATH, metavar="FILE", help="Price wires by this file's capacitances,"),
+    click.option("--wire-load", metavar="NAME", help="or by this wire load of the library,"),
+    click.option("--wire-ff", type=float, metavar="C", help="or at C femtofarads for each pin that they drive."),
+    click.option("--ram-costs", type=PATH, metavar="FILE", help="The prices of RAM macros, in JSON."),
+    click.option("--nets", type=PATH, metavar="FILE", help="Write each net's energy here, as CSV."),
+)
+
+
+def _refuse(names: tuple[str, ...], why: str) -> None:
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) != ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{name.replace('_', '-')} {why}", context)
+
+
+def _open_output(resources: ExitStack, out: Path, *inputs: Path | None) -> BinaryIO:
+    from decima8.cli.playback import protect_inputs
+    from decima8.host.files import atomic_write
+
+    if str(out) == "-":
+        return sys.stdout.buffer
+    protect_inputs(out, *inputs)
+    return resources.enter_context(atomic_write(out))
 
 
 @click.command()
 @playback_options
-@click.option("--target", metavar="NAME", help="A bundled cost table. The default is reference.")
-@click.option("--costs", type=PATH, metavar="FILE", help="A cost table of your own, in JSON.")
+@click.option("--store", type=PATH, metavar="DIR", help="Price a stored run instead of a bake and a tape.")
+@click.option("--execution", metavar="ID", help="Which run, if the store has several. A prefix will do.")
+@click.option("--target", metavar="NAME", help="A bundled cost table. The default is reference, or a run's own gates.")
+@click.option("--costs", type=PATH, metavar="FILE", help="A cost table of your own, or one from `calibrate`.")
+@_gate_options
 @click.option("--out", type=PATH, default="-", metavar="FILE", help="Where to write; - for standard output.")
 @click.option("--list-targets", is_flag=True, help="List the bundled cost tables instead.")
-def energy(playback: Playback, target: str | None, costs: Path | None, out: Path, list_targets: bool) -> None:
-    """Estimate the energy that a tape takes, as JSON."""
-    from decima8.cli.playback import protect_inputs
-    from decima8.host.files import atomic_write
-
+def energy(
+    playback: Playback,
+    store: Path | None,
+    execution: str | None,
+    target: str | None,
+    costs: Path | None,
+    gates: GatePricing,
+    out: Path,
+    list_targets: bool,
+) -> None:
+    """Estimate the energy that a tape or a stored run takes, as JSON."""
     if target is not None and costs is not None:
         raise click.UsageError("give --target or --costs, not both")
+    if store:
+        _refuse(Playback._fields, "does not go with --store, whose run has its own bake, tape and resets")
+    else:
+        _refuse(("execution",), "needs --store")
     with ExitStack() as resources:
-        file = sys.stdout.buffer
-        if str(out) != "-":
-            protect_inputs(out, playback.bake, playback.tape, costs)
-            file = resources.enter_context(atomic_write(out))
-        file.write((_target_list() if list_targets else _tape_report(playback, target, costs)).encode())
+        inputs = playback.bake, playback.tape, costs, gates.liberty, gates.spef, gates.ram_costs
+        file = _open_output(resources, out, *inputs)
+        if list_targets:
+            file.write(_target_list().encode())
+            return
+        run = _load_run(store, execution) if store else None
+        if run and run.implementation and target is None and costs is None:
+            report = _gate_report(run, gates)
+        else:
+            _refuse(GatePricing._fields, "prices gates, so it needs a gate-level run in --store, and no table")
+            report = _table_report(run or playback, _table(target, costs))
+        file.write(report.to_json().encode())
+    if str(out) != "-":
+        click.echo(f"{out}: {report.headline()}", err=True)
 
 
-# Not every use of the command plays a tape, so `_tape_report` asks for these.
+# Not every use of the command plays a tape, so `_table_report` asks for these.
 for _option in energy.params:
     if _option.name in _INPUTS:
         _option.required = False
@@ -52,23 +121,74 @@ def _target_list() -> str:
     return tabulate(rows, ("target", "pJ a SOP", "pJ an AC", "source"), missingval="-") + "\n"
 
 
-def _tape_report(playback: Playback, target: str | None, costs: Path | None) -> str:
-    if missing := [f"--{name}" for name in _INPUTS if getattr(playback, name) is None]:
-        raise click.UsageError(f"missing {' and '.join(missing)}", click.get_current_context())
+def _load_run(store: Path, execution: str | None) -> "Run":
+    from decima8.artifacts.runs import load_run
+    from decima8.artifacts.store import Store
 
-    from decima8.costs.accounting import account
-    from decima8.costs.table import bundled_table, load_table
-
-    table = load_table(costs) if costs else bundled_table("reference" if target is None else target)
-    return account(_count(playback), table).to_json()
+    return load_run(Store(store), execution)
 
 
-def _count(playback: Playback) -> "Counts":
+def _table(target: str | None, costs: Path | None) -> "AnyTable":
+    from decima8.costs.table import bundled_table
+
+    return decima8.load_table(costs) if costs else bundled_table("reference" if target is None else target)
+
+
+def _table_report(source: "Playback | Run", table: "AnyTable") -> "EnergyReport":
     from decima8.cli.playback import naming, open_tape, play
+    from decima8.costs import accounting
 
-    with naming(playback.bake):
-        emulator = decima8.Emulator(decima8.load_bake(playback.bake), count=True)
-    with open_tape(playback) as tape:
-        for _ in play(emulator, tape, playback):
+    if not isinstance(source, Playback):
+        played = accounting.count(source.bake, source.chords[: source.flashes], source.policy, table)
+        return accounting.report(played, table, source.policy.every)
+    if missing := [f"--{name}" for name in _INPUTS if getattr(source, name) is None]:
+        raise click.UsageError(f"missing {' and '.join(missing)}", click.get_current_context())
+    with naming(source.bake):
+        emulator = accounting.counter(decima8.load_bake(source.bake), table)
+    with open_tape(source) as tape:
+        for _ in play(emulator, tape, source):
             pass
-    return emulator.counts()
+    return accounting.report(emulator, table, source.reset_every_frames)
+
+
+def _gate_report(run: "Run", gates: GatePricing) -> "EnergyReport":
+    from decima8.cli.playback import protect_inputs
+    from decima8.costs import macros, stored, wires
+    from decima8.costs.power import Surroundings
+
+    if sum(each is not None for each in (gates.spef, gates.wire_load, gates.wire_ff)) > 1:
+        raise click.UsageError("give one of --spef, --wire-load and --wire-ff")
+    library, around = stored.library_of(run, gates.liberty), Surroundings()
+    if gates.spef:
+        around = Surroundings(wires.read_spef(gates.spef))
+    elif gates.wire_load is not None:
+        around = Surroundings(wires.named_wire_load(library, gates.wire_load))
+    elif gates.wire_ff is not None:
+        around = Surroundings(wires.per_fanout(gates.wire_ff * 1e-15))
+    rams = macros.read_ram_table(gates.ram_costs) if gates.ram_costs else macros.HOROWITZ
+    priced = stored.price_gates(run, library, gates.clock_mhz, around, rams)
+    if gates.nets:
+        protect_inputs(gates.nets, gates.liberty, gates.spef, gates.ram_costs)
+        priced.nets.write_csv(gates.nets)
+    return stored.gate_report(run, priced)
+
+
+@click.command()
+@core_options(required=True)
+@liberty_option
+@rams_option
+@_clock_option
+@click.option("--runs", type=click.IntRange(16, 10_000), default=96, help="Gate-level runs; a quarter are held out.")
+@click.option("--seed", type=click.IntRange(0), default=1, help="It draws their bakes and tapes.")
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="The cost table to write.")
+def calibrate(
+    core: CoreChoice, liberty: Path | None, macros: bool | None, clock_mhz: float, runs: int, seed: int, out: Path
+) -> None:
+    """Fit a cost table to gate-level runs of one core, for `energy --costs`. It takes minutes."""
+    from decima8.testbench.gate.calibration import calibrate as fit
+
+    with ExitStack() as resources:
+        file, shape = _open_output(resources, out, liberty), decima8.CoreShape.choose(*core)
+        table = fit(shape, liberty=liberty, macros=macros, clock_mhz=clock_mhz, runs=runs, seed=seed)
+        file.write(table.model_dump_json(indent=2).encode() + b"\n")
+    click.echo(table.held_out.describe(), err=True)

@@ -27,6 +27,7 @@ for command in (
     playing.run,
     playing.count,
     energy.energy,
+    energy.calibrate,
     playing.validate,
     artifact.artifact,
     hardware.check,

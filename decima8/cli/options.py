@@ -19,8 +19,8 @@ def mask(text: str) -> int:
     return value
 
 
-def _bundle(name: str, kind: Any, *options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    """Add options to a command, which gets their values as one argument."""
+def bundle(name: str, kind: Any, *options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Add options to a command, which gets their values as one argument. An option may itself be a bundle."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -29,7 +29,7 @@ def _bundle(name: str, kind: Any, *options: Callable[[Command], Command]) -> Cal
             return command(**values, **{name: bundle})
 
         for option in reversed(options):
-            option(gather)
+            gather = option(gather)  # type: ignore[assignment]
         return gather
 
     return decorate
@@ -45,7 +45,7 @@ class Playback(NamedTuple):
     reset_every_frames: int
 
 
-playback_options = _bundle(
+playback_options = bundle(
     "playback",
     Playback,
     click.option("--bake", required=True, type=PATH, help="The personality, a .d8p file."),
@@ -76,7 +76,7 @@ class CoreChoice(NamedTuple):
 
 def core_options(*, required: bool = False) -> Callable[[Command], Command]:
     default = "" if required else " The default is a core that fits the bake."
-    return _bundle(
+    return bundle(
         "core",
         CoreChoice,
         click.option(

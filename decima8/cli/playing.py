@@ -4,47 +4,18 @@ import json
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
 import decima8
-from decima8.cli.options import PATH, CoreChoice, Playback, core_options, playback_options
-
-if TYPE_CHECKING:
-    from decima8.artifacts.owners import Simulator
-    from decima8.contract.fabric import Fabric
-
-_engine_option = click.option("--engine", type=click.Choice(["emulator", "golden", "rtl"], False), default="emulator")
-
-
-def _check_core(engine: str, core: CoreChoice) -> None:
-    if engine != "rtl" and core.given:
-        raise click.UsageError("--width, --height and --engines choose a simulated core, so they need --engine rtl")
-
-
-def _open_engine(engine: str, blob: bytes, core: CoreChoice) -> "Fabric":
-    if engine == "rtl":
-        from decima8.testbench.rtl import shape_for
-
-        return decima8.Rtl(blob, shape_for(blob, *core))
-    return decima8.Golden(blob) if engine == "golden" else decima8.Emulator(blob)
-
-
-def _simulator(engine: str, fabric: Any) -> "Simulator":
-    """An engine as a stored request names it."""
-    from decima8.artifacts.owners import Core, Simulator
-    from decima8.host.tools import SIMULATORS
-
-    if engine == "rtl":
-        return Simulator(engine=engine, program=SIMULATORS[0].replace("==", " "), core=Core.of(fabric.shape))
-    return Simulator(engine=engine)
+from decima8.cli.engines import Engine, engine_options
+from decima8.cli.options import PATH, Playback, playback_options
 
 
 @click.command()
 @playback_options
-@_engine_option
-@core_options()
+@engine_options
 @click.option("--jsonl", type=PATH, default="-", help="Where to write; - for standard output.")
 @click.option("--events-only", is_flag=True, help="Print only the frames that have a winner.")
 @click.option("--digest", is_flag=True, help="Add state_crc32, a checksum of every tile's state.")
@@ -58,9 +29,7 @@ def _simulator(engine: str, fabric: Any) -> "Simulator":
     type=click.Choice(["firing", "semantic", "microarchitecture"], False),
     help="What the trace holds. The default is firing.",
 )
-def run(
-    playback: Playback, engine: str, core: CoreChoice, jsonl: Path, events_only: bool, digest: bool, **kept: Any
-) -> None:
+def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, digest: bool, **kept: Any) -> None:
     """Play a tape: one JSON object a frame, then a summary."""
     from decima8.cli.capture import Capture, Keeping
     from decima8.cli.jsonl import FrameLines
@@ -71,11 +40,11 @@ def run(
     def open_output(path: Path) -> BinaryIO:
         if str(path) == "-":
             return sys.stdout.buffer
-        protect_inputs(path, playback.bake, playback.tape)
+        protect_inputs(path, playback.bake, playback.tape, engine.liberty)
         return resources.enter_context(atomic_write(path))
 
     keeping = Keeping(**kept)
-    _check_core(engine, core)
+    engine.check()
     keeping.check(jsonl)
     with ExitStack() as resources, naming(playback.bake):
         blob = read_blob(playback.bake)
@@ -83,9 +52,13 @@ def run(
         tape = resources.enter_context(open_tape(playback))
         out = open_output(jsonl)
         capture = Capture(keeping, bake, tape, open_output)
-        fabric = resources.enter_context(_open_engine(engine, blob, core))
+        fabric = resources.enter_context(engine.open(blob))
+        gate: Any = fabric if engine.engine == "gate" else None
         if capture.store:
-            capture.start(blob, reset_policy(playback), _simulator(engine, fabric))
+            implementation = gate and gate.mapping.implementation(capture.store)
+            capture.start(blob, reset_policy(playback), engine.simulator(fabric), implementation)
+            if gate:
+                gate.start_capture()
         lines = FrameLines(bake, events_only=events_only)
         for trace in play(fabric, tape, playback, states=digest, quiet=out.isatty(), cycle_limit=keeping.cycle_limit):
             out.write(lines(trace))
@@ -100,7 +73,7 @@ def run(
             "reset_every_frames": every,
             "periodic_resets": (capture.flashes - 1) // every if every else 0,
             "tape_format": tape.format,
-            **capture.finish(),
+            **capture.finish(gate and gate.finish()),
         }
         out.write(json.dumps({"summary": summary}, separators=(",", ":")).encode() + b"\n")
 
@@ -135,17 +108,16 @@ def count(playback: Playback, per_tile: bool, dense: bool) -> None:
 
 @click.command()
 @click.argument("bake", type=PATH)
-@_engine_option
-@core_options()
-def validate(bake: Path, engine: str, core: CoreChoice) -> None:
+@engine_options
+def validate(bake: Path, engine: Engine) -> None:
     """Say whether EV_BAKE accepts a blob, or name the error."""
     from decima8.contract.blob import read_blob
 
-    _check_core(engine, core)
+    engine.check()
     blob = read_blob(bake)
     try:
-        if engine == "rtl":
-            _open_engine(engine, blob, core).close()
+        if engine.clocked:
+            engine.open(blob).close()
         valid = decima8.decode_bake(blob)  # This is EV_BAKE's check in every software engine.
     except decima8.BakeError as error:
         click.echo(error.status.name)

@@ -10,6 +10,7 @@ from decima8.testbench.bench import PATIENCE, shell_sources
 from decima8.testbench.gate.mapping import Mapping
 
 SHELL = "batch_shell"
+_BUNDLE = 32
 _DEFINES = ["GATES", f"PATIENCE={PATIENCE}"]
 
 
@@ -22,12 +23,27 @@ class GateBench:
     def simulator(self) -> str:
         return "Verilator" if self.two_state else "Icarus"
 
-    def build(self) -> Path:
-        names = ["probe.vh", *(["inlined.v"] if self.two_state else ["netlist.v", "cells.v"])]
-        sources = shell_sources(SHELL) | {name: self.mapping.read(name) for name in names}
-        doing = f"Compiling the netlist of {self.mapping.shape} with {self.simulator}"
+    def traced_names(self) -> list[str]:
+        """What the waveform calls each net of the catalogue."""
         if self.two_state:
-            return verilator.compiled(SHELL, sources, _DEFINES, waves="vcd", doing=doing, huge=True)
+            return [f"{SHELL}.nets_{at // _BUNDLE}[{at % _BUNDLE}]" for at in range(len(self.mapping.nets))]
+        return [f"{SHELL}.core.{name}" for name in self.mapping.nets.values()]
+
+    def _bundles(self) -> bytes:
+        """Verilator's code for tracing a scalar is three times that for computing it, so nets are traced in bundles."""
+        nets = [f"core.{name}" for name in self.mapping.nets.values()]
+        bundles = (", ".join(reversed(nets[at : at + _BUNDLE])) for at in range(0, len(nets), _BUNDLE))
+        return "".join(f"wire [{_BUNDLE - 1}:0] nets_{at} = {{{each}}};\n" for at, each in enumerate(bundles)).encode()
+
+    def build(self) -> Path:
+        read, doing = self.mapping.read, f"Compiling the netlist of {self.mapping.shape} with {self.simulator}"
+        sources = shell_sources(SHELL) | {"probe.vh": read("probe.vh")}
+        if self.two_state:
+            sources |= {"bundles.vh": self._bundles(), "inlined.v": b"/*verilator tracing_off*/" + read("inlined.v")}
+            return verilator.compiled(
+                SHELL, sources, _DEFINES, waves="vcd", doing=doing + " (once; minutes)", huge=True
+            )
+        sources |= {name: read(name) for name in ("netlist.v", "cells.v")}
 
         def build(folder: Path) -> None:
             files = sources | {"options": b"+timescale+1ns/1ps\n"}

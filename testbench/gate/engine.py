@@ -1,11 +1,4 @@
-"""The mapped netlist as an engine.
-
-with Gate(bake, CoreShape(4, 4, 1)) as gate:
-    gate.start_capture()
-    trace = gate.run(frames)
-    counts = gate.finish()
-netlist = gate.mapping.read("netlist.json")
-"""
+"""The mapped netlist as an engine."""
 
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,12 +13,10 @@ from decima8.contract.bake import Bake
 from decima8.contract.errors import InputError
 from decima8.contract.fabric import Batch
 from decima8.contract.results import Trace
-from decima8.costs.liberty import read_library
 from decima8.hdl.shape import CoreShape
-from decima8.host.cells import default_liberty
 from decima8.testbench.driver import CoreDriver, CoreFault
 from decima8.testbench.gate.bench import SHELL, GateBench
-from decima8.testbench.gate.mapping import map_core
+from decima8.testbench.gate.mapping import map_onto
 from decima8.testbench.readback import FrontDoor
 from decima8.testbench.rtl import Simulation, shape_for
 from decima8.testbench.scoreboard import Lockstep
@@ -92,14 +83,15 @@ class Gate(Lockstep):
     def __init__(
         self,
         bake: Bake | bytes,
-        core: CoreShape | None = None,
+        core: CoreShape | GateBench | None = None,
         *,
         liberty: str | os.PathLike[str] | None = None,
         macros: bool | None = None,
         two_state: bool = False,
     ) -> None:
-        self.mapping = map_core(core or gate_shape(bake), read_library(liberty or default_liberty()), macros=macros)
-        self.bench = GateBench(self.mapping, two_state)
+        if not isinstance(core, GateBench):
+            core = GateBench(map_onto(core or gate_shape(bake), liberty, macros=macros), two_state)
+        self.bench, self.mapping, self.shape = core, core.mapping, core.mapping.shape
         self._counting: Future[SignalCounts] | None = None
         with ExitStack() as resources:
             # These are left last: the reader of the waveform ends only when the simulator has.
@@ -122,7 +114,7 @@ class Gate(Lockstep):
         waveform = path.open("rb", buffering=0)
 
         def count() -> SignalCounts:
-            names = [f"{SHELL}.core.{name}" for name in nets.values()]
+            names = self.bench.traced_names()
             with waveform:
                 counts = read_vcd(waveform, ticks_per_cycle=_TICKS_PER_CYCLE, names=names, window=f"{SHELL}.window")
             return replace(counts, names=tuple(nets))
@@ -130,9 +122,12 @@ class Gate(Lockstep):
         self._counting = self._beside.submit(count)
         self._counting.add_done_callback(lambda _: self._writers.close())
         self._simulation.start_waves()
+        self._opened = self._simulation.clock
 
     def finish(self) -> SignalCounts | None:
         """Close the window, read the last results over CFG too, and end the simulation. Return what was captured."""
+        if self._counting and self._opened == self._simulation.clock:
+            raise InputError("nothing has been played since the capture started")
         self._simulation.stop_waves()
         self._chip.check_cfg()
         self._simulation.finish()

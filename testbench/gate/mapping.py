@@ -1,19 +1,25 @@
 """Yosys maps a core onto a Liberty library."""
 
 import json
+import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 
+from decima8.artifacts.owners import Implementation
+from decima8.artifacts.store import Store
 from decima8.contract.errors import InputError
-from decima8.costs.library import Library
+from decima8.costs.liberty import read_library
+from decima8.costs.library import Library, Pin
 from decima8.hdl.export import chip_verilog, fabric_verilog
 from decima8.hdl.protocol import CHIP_MODULE
 from decima8.hdl.shape import CoreShape
 from decima8.host import tools
 from decima8.host.cache import cached
+from decima8.host.cells import default_liberty
 from decima8.testbench.gate import naming, probe
 
 #: A core of up to this many tiles has its RAMs made of flip-flops. A larger one keeps them as macros.
@@ -36,7 +42,7 @@ read_liberty -lib -ignore_miss_func cells.lib
 techmap -map tristate.v
 dfflibmap -liberty cells.lib
 techmap
-abc -liberty cells.lib -script +strash;amap,-m;topo;buffer,-p,-N,16
+abc -liberty cells.lib -constr inputs.txt -script +strash;amap,-m;topo;buffer,-N,16;dnsize
 setundef -zero -undriven
 rename -enumerate -pattern cell_% t:*
 flatten -noscopeinfo
@@ -81,9 +87,24 @@ class Mapping:
         """The catalogue: each net's plain name, in order, with what the Verilog calls it."""
         return json.loads(self.read("nets.json"))
 
+    def implementation(self, store: Store) -> Implementation:
+        """Put the netlist into a store, and describe it."""
+        return Implementation.of_netlist(
+            store,
+            core=self.shape,
+            verilog=self.read("netlist.v"),
+            yosys_json=self.read("netlist.json"),
+            catalogue=self.nets,
+            top=CHIP_MODULE,
+            library=self.library.name,
+            liberty_sha256=self.library.sha256,
+            ram_macros=self.macros,
+        )
 
-def map_core(shape: CoreShape, library: Library, *, macros: bool | None = None) -> Mapping:
-    """Map the exported Verilog of `shape`, unless the cache has it."""
+
+def map_onto(shape: CoreShape, liberty: str | os.PathLike[str] | None = None, *, macros: bool | None = None) -> Mapping:
+    """Map the exported Verilog of `shape` onto a Liberty file, or OSU018, unless the cache has it."""
+    library = read_library(liberty or default_liberty())
     if macros is None:
         macros = shape.width * shape.height > MOST_TILES_IN_FLIP_FLOPS
     files = {
@@ -91,6 +112,8 @@ def map_core(shape: CoreShape, library: Library, *, macros: bool | None = None) 
         "fabric.v": fabric_verilog(shape).read_bytes(),
         "cells.lib": library.text,
         "tristate.v": _tristate(library).encode(),
+        # Unless it is told what drives them, ABC leaves a module's inputs unbuffered.
+        "inputs.txt": f"set_driving_cell {_buffer(library)}\nset_load 0\n".encode(),
     }
     script = _MAP.format(top=CHIP_MODULE, rams="" if macros else "memory_map")
 
@@ -115,13 +138,29 @@ def map_core(shape: CoreShape, library: Library, *, macros: bool | None = None) 
     return Mapping(shape, library, macros, cached("netlists", inputs, build, doing))
 
 
-def _tristate(library: Library) -> str:
-    """A Yosys techmap that builds a three-state driver from the library's smallest, which may invert either input."""
+def _followers(library: Library) -> Iterator[tuple[str, Pin, re.Match[str]]]:
+    """The outputs that give one of their cell's inputs, or its inverse. The smallest cell comes first."""
     for cell in sorted(library.cells.values(), key=lambda cell: (cell.dont_use, cell.area, cell.name)):
         for pin in cell.pins.values():
-            data, off = (_LITERAL.fullmatch(text or "") for text in (pin.function, pin.three_state))
-            if data and off:
-                a, e = ("~" * (bool(each[1]) != bool(each[3])) for each in (data, off))
-                ports = f".\\{data[2]} ({a}A), .\\{off[2]} ({e}(~E)), .\\{pin.name} (Y)"
-                return f"module \\$_TBUF_ (input A, E, output Y); \\{cell.name} _TECHMAP_REPLACE_ ({ports}); endmodule"
+            if (data := _LITERAL.fullmatch(pin.function or "")) and data[2] in cell.pins:
+                yield cell.name, pin, data
+
+
+def _buffer(library: Library) -> str:
+    for cell, pin, data in _followers(library):
+        if not pin.three_state and not _inverse(data):
+            return cell
+    raise InputError(f"the library {library.name} has no buffer")
+
+
+def _inverse(literal: re.Match[str]) -> str:
+    return "~" * (bool(literal[1]) != bool(literal[3]))
+
+
+def _tristate(library: Library) -> str:
+    """A Yosys techmap that builds a three-state driver from the library's, which may invert either input."""
+    for cell, pin, data in _followers(library):
+        if off := _LITERAL.fullmatch(pin.three_state or ""):
+            ports = f".\\{data[2]} ({_inverse(data)}A), .\\{off[2]} ({_inverse(off)}(~E)), .\\{pin.name} (Y)"
+            return f"module \\$_TBUF_ (input A, E, output Y); \\{cell} _TECHMAP_REPLACE_ ({ports}); endmodule"
     raise InputError(f"the library {library.name} has no three-state buffer, which the VSB and MISO need")

@@ -16,7 +16,7 @@ def plain(name: str) -> str:
     >>> plain("core.array.state.rows[3]"), plain("vsb[31]")
     ('core__array__state__rows_3', 'vsb_31')
     """
-    return name.replace(".", "__").replace("[", "_").replace("]", "")
+    return re.sub(r"\W", "_", name.replace(".", "__").replace("]", ""))
 
 
 def _owner(name: str) -> str:

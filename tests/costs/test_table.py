@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from decima8.costs.table import MAX_BYTES, CostTableError, bundled_table, load_table, targets
+from decima8 import load_table
+from decima8.costs.table import MAX_BYTES, CostTableError, bundled_table, targets
 
 MINE = {"version": 1, "name": "mine", "source": "a bench at 25 °C", "sop_pj": 2}
 #: SOP, MAC and AC picojoules, and whether they were read second-hand.

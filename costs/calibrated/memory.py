@@ -1,0 +1,131 @@
+"""The event counter's memory: the counts, and what the core's registers and RAMs last held."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decima8.contract.bake import Bake
+from decima8.contract.constants import LANES
+from decima8.hdl.shape import ENGINE_COUNTS, MAX_HEIGHT, MAX_WIDTH, CoreShape
+
+#: What the core does. A name in `_toggles` counts bits that change, and one in `_ones` bits that are set.
+EVENTS = {
+    "flashes": "EV_FLASH events",
+    "ticks": "ticks",
+    "chord_ones": "in the chords, on the VSB",
+    "chord_toggles": "from one chord to the next",
+    "readout_ones": "in the readouts",
+    "passes": "passes of the closure",
+    "closure_rows": "rows in those passes",
+    "routing_toggles": "at the output of the routing RAM",
+    "edge_toggles": "in the closure's open edges",
+    "reach_toggles": "in its rows of reached tiles",
+    "state_toggles": "in the rows of state that pass through the sweep",
+    "state_writes": "bits of state that change",
+    "words": "words issued by sweeps, with or without work",
+    "updated_words": "words with an active tile",
+    "address_toggles": "in the words' addresses",
+    "column_sum_toggles": "at the output of the column sums' RAM",
+    "fuse_toggles": "at the output of the fuses' RAM",
+    "thr_read_toggles": "at the output of the accumulators' RAM",
+    "thr_writes": "bits of that RAM that change",
+    "updates": "active tiles",
+    "sums": "active tiles that were unlocked",
+    "operand_toggles": "in the datapaths' column sums",
+    "partial_product_toggles": "inside their multipliers",
+    "product_toggles": "in their products",
+    "sum_toggles": "in their adder trees",
+    "held_fuse_toggles": "in their corridors and decays",
+    "raw_toggles": "in their accumulators before decay",
+    "thr_toggles": "in their accumulators after it",
+    "fires": "fired tiles",
+    "identity_toggles": "in their domains, priorities, patterns and reset masks",
+    "winners": "domains that were won",
+    "drivers": "unlocked writers whose matrices are multiplied",
+    "skipped_drivers": "those that find the bus saturated",
+    "weight_toggles": "in those matrices' rows",
+    "row_product_toggles": "in their multipliers and adder tree",
+    "copies": "locked writers, up to 16 a tick",
+    "backlog": "cycles in which the sweep has ended, but not the work on fires and drivers",
+    "resetters": "winners with a reset mask",
+    "clearing_sweeps": "auto-resets, and resets of some domains",
+    "full_resets": "resets of all domains",
+    "reset_toggles": "in the resets' masks",
+}
+#: A RAM of flip-flops is read through a tree of multiplexers. When the address changes, the share of the tree
+#: that switches depends on the lowest bit that changed. Each of these sums that share, times the RAM's variety.
+TREES = {f"{name}_tree_toggles": name for name in ("routing", "column_sum", "fuse", "identity", "weight")}
+EVENTS |= {event: f"in the multiplexers of the {name.replace('_', ' ')} RAM" for event, name in TREES.items()}
+
+_TILE = np.dtype(
+    [
+        *[(name, "i8") for name in ("routing", "column_sum", "fuse", "identity", "domain", "stored")],
+        *[("sums", "i8", LANES), ("weights", "i8", (LANES, LANES)), ("weight", "i8", LANES)],
+        *[(name, "?") for name in ("warm", "locked", "was_warm", "was_locked", "reached", "fired")],
+    ],
+    align=True,
+)
+_DATAPATH = np.dtype(
+    [
+        *[(name, "i8", LANES) for name in ("operands", "chord", "products", "adders")],
+        *[(name, "i8") for name in ("column_sum", "fuse", "stored", "held_fuse", "raw", "thr", "written")],
+    ]
+)
+#: Between the last row that passed a place and the next, for each column.
+_ROWS = ("edges", "reach", "state")
+CORE = np.dtype(
+    [
+        ("counts", [(name, "f8") for name in EVENTS]),
+        *[(name, "i8") for name in ("width", "height", "stride", "engines", "row_words", "core_width")],
+        *[(name, "i8") for name in ("row", "word", "fired_at", "identity", "weight_at", "weight", "mask")],
+        ("chord", "i8", LANES),
+        ("bus", "i8", LANES),
+        *[(name, "i8", MAX_WIDTH) for name in _ROWS],
+        ("row_done", "i8", MAX_HEIGHT),
+        ("routing_distance", "i8", (MAX_HEIGHT, MAX_HEIGHT)),
+        ("datapaths", _DATAPATH, max(ENGINE_COUNTS)),
+        ("row_sum", _DATAPATH),
+        # With a border of tiles that do not exist.
+        ("tiles", _TILE, (MAX_HEIGHT + 2, MAX_WIDTH + 2)),
+    ],
+    align=True,
+)
+
+
+def _packed(*fields: tuple[NDArray[np.integer], int]) -> NDArray[np.int64]:
+    """Join fields of the given widths into one number."""
+    word = np.zeros(fields[0][0].shape, np.int64)
+    for values, width in fields:
+        word = word << width | values.astype(np.int64) & (1 << width) - 1
+    return word
+
+
+def contents(bake: Bake) -> dict[str, NDArray[np.int64]]:
+    """What each RAM holds for each tile."""
+    sums = bake.weights.sum(axis=1)
+    return {
+        "routing": bake.routing.astype(np.int64),
+        "column_sum": _packed(*((sums[:, lane], 7) for lane in range(LANES))),
+        "fuse": _packed((bake.lo, 16), (bake.hi, 16), (bake.decay, 15), (bake.domain, 4)),
+        "identity": _packed((bake.domain, 4), (bake.priority, 8), (bake.pattern, 15), (bake.reset_mask, 16)),
+        "weight": _packed(*((bake.weights[:, :, lane], 4) for lane in range(LANES))),
+    }
+
+
+def variety(words: NDArray[np.int64]) -> float:
+    """The number of words, times the mean number of bits in which two of them differ."""
+    ones = np.unpackbits(words.reshape(-1, 1).view(np.uint8), axis=1).mean(axis=0)
+    return float(words.size * (2 * ones * (1 - ones)).sum())
+
+
+def lay_out(bake: Bake, shape: CoreShape) -> NDArray[np.void]:
+    """Return an array of one `CORE`, just baked."""
+    memory = np.zeros(1, CORE)
+    core, grid = memory[0], (bake.height, bake.width)
+    core["width"], core["height"], core["stride"] = *bake.window, bake.width
+    core["engines"], core["row_words"], core["core_width"] = shape.engines, shape.words, shape.width
+    fields = contents(bake) | {"domain": bake.domain, "weights": bake.weights, "sums": bake.weights.sum(axis=1)}
+    for name, values in fields.items():
+        core["tiles"][name][1 : 1 + bake.height, 1 : 1 + bake.width] = values.reshape(*grid, *values.shape[1:])
+    rows = bake.routing.reshape(grid)
+    core["routing_distance"][: bake.height, : bake.height] = np.bitwise_count(rows[:, None] ^ rows).sum(axis=2)
+    return memory
