@@ -31,7 +31,9 @@ def load_table(path: str | os.PathLike[str]) -> AnyTable:
 
 def counter(bake: Bake, table: AnyTable | None = None) -> Emulator:
     """An emulator that counts what `table` has costs for."""
-    return EventCounter(bake, table.core.shape) if isinstance(table, CalibratedTable) else Emulator(bake, count=True)
+    if isinstance(table, CalibratedTable):
+        return EventCounter(bake, table.core.shape, macros=table.core.rams == "macros")
+    return Emulator(bake, count=True)
 
 
 def count(bake: Bake, frames: ArrayLike, resets: ResetPolicy, table: AnyTable | None = None) -> Emulator:

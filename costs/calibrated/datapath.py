@@ -3,16 +3,29 @@
 from typing import Any
 
 from decima8.contract.constants import LANES, MAX_LEVEL
-from decima8.emulator.simd import inline, lowest, popcount
+from decima8.costs.calibrated.memory import IDENTITY, WEIGHT
+from decima8.emulator.simd import inline, popcount
 
 _PRODUCT, _SUM, _THR, _RAW = ((1 << bits) - 1 for bits in (11, 14, 16, 17))
-_ENOUGH_COPIES = MAX_LEVEL + 1
+_ROWS_IN_TIME = 3
 
 
 @inline
-def tree_share(before: int, after: int) -> float:
-    """See `memory.TREES`."""
-    return 1.0 / (1 << lowest(before ^ after)) if before != after else 0.0
+def seek(core: Any, ram: int, word: int) -> None:
+    """Give a RAM's tree of multiplexers a new address. The lowest bit selects at the leaves."""
+    tree = core.trees[ram]
+    before, after = tree.address, tree.bank + word
+    for level in range(1, 1 + tree.levels):
+        span = 1 << level
+        core.counts.select_toggles += ((before ^ after) >> level - 1 & 1) * (tree.bits << tree.levels - level)
+        if (before ^ after) % span:
+            toggles = 0
+            for first in range(0, 1 << tree.levels, span):
+                old, new = (first + before % span) * tree.lanes, (first + after % span) * tree.lanes
+                for lane in range(tree.lanes):
+                    toggles += popcount(tree.entries[old + lane] ^ tree.entries[new + lane])
+            core.counts.tree_toggles += toggles
+    tree.address = after
 
 
 @inline
@@ -51,8 +64,12 @@ def _add(unit: Any) -> tuple[int, int]:
 def update(core: Any, unit: Any, tile: Any, thr_after: int) -> None:
     """An active tile. `thr_after` is its accumulator after the tick, unless auto-reset has cleared that."""
     n, raw = core.counts, tile.stored * tile.was_warm
+    n.update_spells += unit.updated_at != core.cycle - 1
+    unit.updated_at = core.cycle
     if not tile.was_locked:
         n.sums += 1
+        n.sum_spells += unit.summed_at != core.cycle - 1
+        unit.summed_at = core.cycle
         for lane in range(LANES):
             n.operand_toggles += popcount((unit.operands[lane] ^ tile.sums[lane]) & 0x7F)
         n.partial_product_toggles += multiply(unit, tile.sums, core.chord)
@@ -66,6 +83,22 @@ def update(core: Any, unit: Any, tile: Any, thr_after: int) -> None:
     n.raw_toggles += popcount((unit.raw ^ raw) & _RAW)
     n.thr_toggles += popcount((unit.thr ^ thr) & _THR)
     unit.held_fuse, unit.raw, unit.thr = tile.fuse, raw, thr
+    # A comparator's carries follow the difference.
+    moved, above, below = abs(raw) - tile.decay, raw - tile.lo, tile.hi - raw
+    n.decay_toggles += popcount((unit.moved ^ moved) & _RAW) + popcount((unit.above ^ above) & _RAW)
+    n.decay_toggles += popcount((unit.below ^ below) & _RAW)
+    unit.moved, unit.above, unit.below = moved, above, below
+
+
+@inline
+def pass_by(core: Any, unit: Any, tile: Any) -> None:
+    """Any tile of an issued word, after `update` if it is active."""
+    n, state = core.counts, tile.reached + 2 * tile.was_warm + 4 * tile.was_locked
+    augend, addend = unit.stored * tile.was_warm, unit.adders[1] * (not tile.was_locked)
+    n.word_toggles += popcount(unit.state ^ state)
+    n.adder_toggles += popcount((unit.augend ^ augend) & _RAW) + popcount((unit.addend ^ addend) & _RAW)
+    n.adder_toggles += popcount((unit.augend + unit.addend ^ augend + addend) & _RAW)
+    unit.state, unit.augend, unit.addend = state, augend, addend
 
 
 @inline
@@ -73,37 +106,37 @@ def fire(core: Any, tile: Any, at: int) -> None:
     n = core.counts
     n.fires += 1
     n.identity_toggles += popcount(core.identity ^ tile.identity)
-    n.identity_tree_toggles += tree_share(core.fired_at, at)
-    core.identity, core.fired_at = tile.identity, at
+    core.identity = tile.identity
+    seek(core, IDENTITY, at)
 
 
 @inline
-def copy(core: Any, copies: int) -> int:
-    """A locked writer, after `copies` others. Return how many count now."""
-    if copies == _ENOUGH_COPIES:
-        return copies
-    core.counts.copies += 1
+def copy(core: Any, count: int) -> None:
+    """Locked writers."""
+    core.counts.copies += count
     for lane in range(LANES):
-        core.bus[lane] += core.chord[lane]
-    return copies + 1
+        core.bus[lane] += count * core.chord[lane]
 
 
 @inline
 def drive(core: Any, tile: Any, at: int) -> int:
-    """An unlocked writer under a locked parent. Return the cycles that it takes."""
+    """An unlocked writer under a locked parent. Return its cycles. Most of the one before is not on the bus yet."""
     n, saturated = core.counts, True
     for lane in range(LANES):
         saturated &= core.bus[lane] > MAX_LEVEL
-    for row in range(1 if saturated else LANES):
-        n.weight_tree_toggles += tree_share(core.weight_at, at * LANES + row)
-        core.weight_at = at * LANES + row
+        core.bus[lane] += core.on_its_way[lane]
+        core.on_its_way[lane] = 0
+    seek(core, WEIGHT, at * LANES)
     if saturated:
         n.skipped_drivers += 1
         return 1
     n.drivers += 1
     for row in range(LANES):
+        seek(core, WEIGHT, at * LANES + row)
         n.weight_toggles += popcount(core.weight ^ tile.weight[row])
         core.weight = tile.weight[row]
         n.row_product_toggles += multiply(core.row_sum, tile.weights[row], core.chord) + sum(_add(core.row_sum))
-        core.bus[row] += max(0, core.row_sum.adders[1] + 7) >> 3
+        (core.bus if row < _ROWS_IN_TIME else core.on_its_way)[row] += min(
+            MAX_LEVEL, max(0, core.row_sum.adders[1] + 7) >> 3
+        )
     return LANES

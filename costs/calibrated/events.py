@@ -18,10 +18,10 @@ from decima8.hdl.shape import CoreShape
 class EventCounter(Emulator):
     """A counting emulator that also follows what a core of this shape would do. It takes one bake."""
 
-    def __init__(self, bake: Bake, shape: CoreShape) -> None:
+    def __init__(self, bake: Bake, shape: CoreShape, *, macros: bool) -> None:
         shape.require(bake)
         super().__init__(bake, count=True)
-        self._core = memory.lay_out(bake, shape)
+        self._core = memory.lay_out(bake, shape, macros=macros)
         # A second emulator shows each tick of a double strait, and the state after it.
         self._ticks = Emulator(replace(bake, double_strait=False))
         self._ticks_per_flash = 1 + bool(bake.double_strait)
@@ -43,6 +43,9 @@ class EventCounter(Emulator):
         self._ticks.reset_domain(int(after[-1:].sum()))
         counts = self._core["counts"]
         counts["flashes"] += len(batch)
+        counts["winner_checks"] += len(batch) * batch.reset_on_winner
+        counts["winner_resets"] += np.count_nonzero(after)
+        counts["full_resets"] += np.count_nonzero(before == ALL_DOMAINS)
         counts["ticks"] += len(ticks)
         counts["chord_ones"] += np.bitwise_count(batch.chords).sum()
         counts["readout_ones"] += np.bitwise_count(trace.readout).sum()
@@ -50,6 +53,4 @@ class EventCounter(Emulator):
 
     def events(self) -> dict[str, float]:
         """The counts so far."""
-        counts = dict(zip(memory.EVENTS, self._core["counts"][0].tolist(), strict=True))
-        contents = memory.contents(self._running())
-        return counts | {event: counts[event] * memory.variety(contents[ram]) for event, ram in memory.TREES.items()}
+        return dict(zip(memory.EVENTS, self._core["counts"][0].tolist(), strict=True))

@@ -6,21 +6,26 @@ Tiles lie inside a border, so that tile (x, y) is `tiles[y + 1, x + 1]`.
 from collections.abc import Callable
 from typing import Any
 
-from decima8.contract.constants import ALL_DOMAINS, DIRECTIONS, DOMAINS, LANES, Route
+from decima8.contract.constants import ALL_DOMAINS, DIRECTIONS, DOMAINS, LANES, MAX_LEVEL, Route
 from decima8.costs.calibrated import datapath
-from decima8.costs.calibrated.datapath import tree_share
+from decima8.costs.calibrated.datapath import seek
+from decima8.costs.calibrated.memory import COLUMN_SUM, FUSE, ROUTING, WEIGHT
 from decima8.emulator.simd import inline, popcount
+from decima8.hdl.shape import MAX_WIDTH
 from decima8.host.cache import source_digest
 from decima8.host.compiling import Announcer, compiled
 
 _DX, _DY = (tuple(step[axis] for step in DIRECTIONS.values()) for axis in range(2))
 _EDGES, _BUS_R, _BUS_W = len(DIRECTIONS), Route.BUS_R.value, Route.BUS_W.value
+#: Cycles from a swept row to its scanning, and from a tile's turn to the end of the work on it.
+_TO_ARBITER, _TO_DRIVERS, _TO_COPIES, _ARBITRATING, _MULTIPLYING = 2, 3, 4, 2, 5
+_ENOUGH_COPIES = MAX_LEVEL + 1
 
 
 @inline
 def _read_routing(core: Any, y: int) -> None:
     core.counts.routing_toggles += core.routing_distance[core.row, y - 1]
-    core.counts.routing_tree_toggles += tree_share(core.row, y - 1)
+    seek(core, ROUTING, y - 1)
     core.row = y - 1
 
 
@@ -59,6 +64,7 @@ def _close(core: Any, reverse: bool) -> None:
                 core.edges[x - 1], core.reach[x - 1] = edges, tile.reached
                 if y != first and not missed and not core.tiles[y - step, x].reached:
                     missed = _entered(core, x, y - step, reverse, -1)
+        seek(core, ROUTING, 0)
         step = -step
 
 
@@ -66,26 +72,30 @@ def _close(core: Any, reverse: bool) -> None:
 def _issue(core: Any, word: int) -> None:
     n = core.counts
     n.words += 1
+    core.cycle += 1
     n.address_toggles += popcount(core.word ^ word)
-    n.column_sum_tree_toggles += tree_share(core.word, word)
-    n.fuse_tree_toggles += tree_share(core.word, word)
+    seek(core, COLUMN_SUM, word)
+    seek(core, FUSE, word)
     core.word = word
 
 
 @inline
 def _sweep(core: Any, updating: bool, thr_after: Any) -> None:
     """Visit the words that have a reached tile, or if not `updating` a warm one, and one at least in each row."""
-    n, cycle = core.counts, 0
+    core.cycle += 1
+    n, start = core.counts, core.cycle
+    n.updated_rows += core.height * updating
+    n.cleared_rows += core.height * (not updating)
     for y in range(1, 1 + core.height):
-        issued = False
+        issued = 0
         for word in range(core.row_words + 1):
             first, work = 1 + word % core.row_words * core.engines, False
-            end = min(first + core.engines, 1 + core.stride)
+            end = min(first + core.engines, 1 + MAX_WIDTH)
             for x in range(first, end):
                 work |= core.tiles[y, x].reached if updating else core.tiles[y, x].was_warm
             if not (work if word < core.row_words else not issued):
                 continue
-            issued, cycle = True, cycle + 1
+            issued += 1
             _issue(core, (y - 1) * core.row_words + word % core.row_words)
             n.updated_words += updating and work
             for x in range(first, end):
@@ -100,7 +110,10 @@ def _sweep(core: Any, updating: bool, thr_after: Any) -> None:
                         datapath.update(core, unit, tile, thr_after[(y - 1) * core.stride + x - 1])
                     n.thr_writes += popcount((tile.stored ^ unit.thr) & 0xFFFF)
                     tile.stored = unit.thr
-        core.row_done[y - 1] = cycle
+                datapath.pass_by(core, unit, tile)
+        core.row_done[y - 1] = core.cycle - start
+        n.slow_rows += issued > 1
+        n.slow_updated_rows += issued > 1 and updating
         for x in range(1, 1 + core.width):
             tile = core.tiles[y, x]
             warm = tile.reached if updating else tile.warm
@@ -112,32 +125,67 @@ def _sweep(core: Any, updating: bool, thr_after: Any) -> None:
 
 
 @inline
-def _trail(core: Any) -> None:
-    """The arbiter and the drivers, which take each row after the sweep."""
-    copies = arbiter = drivers = 0
-    for lane in range(LANES):
-        core.bus[lane] = 0
+def _arbitrate(core: Any) -> int:
+    """Return the cycle of the sweep in which the arbiter is done."""
+    scanned = done = 0
+    for y in range(1, 1 + core.height):
+        scanned = max(scanned + 1, core.row_done[y - 1] + _TO_ARBITER)
+        for x in range(1, 1 + core.width):
+            if core.tiles[y, x].fired:
+                datapath.fire(core, core.tiles[y, x], (y - 1) * core.core_width + x - 1)
+                scanned += 1
+                done = scanned + 1 + _ARBITRATING
+    return max(scanned, done)
+
+
+@inline
+def _drive(core: Any) -> int:
+    """Return the cycle in which the bus is done. Copies of the chord get the cycles that multiplying leaves."""
+    copies = copied = scanned = free = done = 0
     for y in range(1, 1 + core.height):
         _read_routing(core, y)
-        arbiter = max(arbiter + 1, core.row_done[y - 1])
-        drivers = max(drivers + 1, core.row_done[min(y, core.height - 1)])
+        if y == core.height or core.row_done[y] > core.row_done[y - 1] + 1:
+            seek(core, ROUTING, 0)
+        core.row_copies[y - 1] = 0
         for x in range(1, 1 + core.width):
-            tile, at = core.tiles[y, x], (y - 1) * core.core_width + x - 1
-            if tile.fired:
-                datapath.fire(core, tile, at)
-                arbiter += 1
-            if tile.reached and tile.routing & _BUS_W:
-                if tile.was_locked:
-                    copies = datapath.copy(core, copies)
-                elif _entered(core, x, y, False, -1):
-                    drivers += datapath.drive(core, tile, at)
-    core.counts.backlog += max(arbiter, drivers) - core.row_done[core.height - 1]
+            core.row_copies[y - 1] += core.tiles[y, x].was_locked and core.tiles[y, x].routing & _BUS_W != 0
+    for lane in range(LANES):
+        core.bus[lane] = core.on_its_way[lane] = 0
+    row = 0
+    for y in range(1, 2 + core.height):
+        if y <= core.height:
+            known = core.row_done[y] if y < core.height else core.row_done[y - 1] + 1
+            scanned = max(scanned + 1, known + _TO_DRIVERS)
+        for x in range(1, 1 + core.width):
+            tile = core.tiles[y, x]
+            drives = tile.was_warm and tile.routing & _BUS_W and not tile.was_locked and _entered(core, x, y, False, -1)
+            if not drives and y <= core.height:
+                continue
+            turn = max(scanned + 1, free)
+            while row < core.height and copies < _ENOUGH_COPIES:
+                start = max(copied, core.row_done[row] + _TO_COPIES)
+                room = turn + _MULTIPLYING - 1 - start if drives else _ENOUGH_COPIES
+                if room <= 0:
+                    break
+                count = min(core.row_copies[row], _ENOUGH_COPIES - copies, room)
+                datapath.copy(core, count)
+                copies, copied = copies + count, start + count if count else copied
+                core.row_copies[row] -= count
+                row += core.row_copies[row] == 0
+            if drives:
+                at = (y - 1) * core.core_width + x - 1
+                scanned, free = turn, turn + datapath.drive(core, tile, at)
+                if free > turn + 1:
+                    done, copied = free + _MULTIPLYING, free + _MULTIPLYING - 1
+    if free:
+        seek(core, WEIGHT, (core.trees[WEIGHT].address - core.trees[WEIGHT].bank) // LANES * LANES)
+    return max(scanned, free, done, copied + 1 if copies else 0)
 
 
 @inline
 def _reset(core: Any, mask: int, nothing: Any) -> None:
     n = core.counts
-    n.reset_toggles += popcount(mask)
+    n.reset_ones += popcount(mask)
     for y in range(1, 1 + core.height):
         for x in range(1, 1 + core.width):
             tile = core.tiles[y, x]
@@ -145,10 +193,8 @@ def _reset(core: Any, mask: int, nothing: Any) -> None:
                 tile.warm = tile.locked = False
             if mask == ALL_DOMAINS:
                 tile.was_warm = tile.was_locked = False
-    if mask == ALL_DOMAINS:
-        n.full_resets += 1
-    else:
-        n.clearing_sweeps += 1
+    if mask != ALL_DOMAINS:
+        n.partial_resets += 1
         _sweep(core, False, nothing)
 
 
@@ -170,7 +216,7 @@ def _auto_reset(core: Any, record: Any, nothing: Any) -> None:
         for x in range(1, 1 + core.width):
             tile = core.tiles[y, x]
             tile.warm = tile.was_warm and (tile.reached or not record.auto_reset_mask16 >> tile.domain & 1)
-    core.counts.clearing_sweeps += 1
+    core.counts.auto_resets += 1
     _sweep(core, False, nothing)
 
 
@@ -208,7 +254,8 @@ def _entry_point(version: str) -> Callable[..., None]:
             used += record.fired_count
             _close(core, False)
             _sweep(core, True, thr[tick])
-            _trail(core)
+            busy = max(_arbitrate(core), _drive(core))
+            core.counts.backlog += busy - core.row_done[core.height - 1]
             if mask:
                 _auto_reset(core, record, thr[tick])
             for y in range(1, 1 + core.height):

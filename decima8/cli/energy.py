@@ -178,7 +178,7 @@ def _gate_report(run: "Run", gates: GatePricing) -> "EnergyReport":
 @liberty_option
 @rams_option
 @_clock_option
-@click.option("--runs", type=click.IntRange(16, 10_000), default=96, help="Gate-level runs; a quarter are held out.")
+@click.option("--runs", type=click.IntRange(16, 10_000), default=128, help="Gate-level runs; a quarter are held out.")
 @click.option("--seed", type=click.IntRange(0), default=1, help="It draws their bakes and tapes.")
 @click.option("--out", required=True, type=PATH, metavar="FILE", help="The cost table to write.")
 def calibrate(

@@ -5,6 +5,7 @@ import re
 import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from decima8.contract.bake import Bake
+from decima8.contract.constants import Route
 from decima8.contract.resets import ResetPolicy
 from decima8.costs.calibrated.events import EventCounter
 from decima8.costs.calibrated.fit import Sample, fit
@@ -38,8 +40,11 @@ class Scenario(NamedTuple):
 
 def random_scenario(rng: Generator, shape: CoreShape) -> Scenario:
     bake, frames = random_bake(rng, *random_grid(rng, shape.width, shape.height)), random_tape(rng, _FLASHES)
+    if rng.random() < 0.3:  # A small random bake seldom has enough writers to saturate the bus.
+        more = rng.integers(1 << 8, size=bake.tile_count) | Route.BUS_W.value * (rng.random(bake.tile_count) < 0.8)
+        bake = replace(bake, routing=bake.routing | more)
     every, mask = rng.choice([0, 0, 3, 8]), rng.integers(1 << 16) * (rng.random() < 0.25)
-    return Scenario(bake, frames, ResetPolicy(int(every), int(mask), bool(rng.random() < 0.15)))
+    return Scenario(bake, frames, ResetPolicy(int(every), int(mask), bool(rng.random() < 0.2)))
 
 
 class Meter:
@@ -59,7 +64,7 @@ class Meter:
         return gate_energy(self._netlist, self._bench.mapping.library, counts, period=self._period)
 
     def sample(self, scenario: Scenario) -> Sample:
-        counter = EventCounter(scenario.bake, self._bench.mapping.shape)
+        counter = EventCounter(scenario.bake, self._bench.mapping.shape, macros=self._bench.mapping.macros)
         with Gate(scenario.bake, self._bench) as gate:
             gate.start_capture()
             for engine in (counter, gate):
@@ -88,7 +93,7 @@ def calibrate(
     liberty: str | os.PathLike[str] | None = None,
     macros: bool | None = None,
     clock_mhz: float = 50,
-    runs: int = 96,
+    runs: int = 128,
     seed: int = 1,
 ) -> CalibratedTable:
     """Fit a table to three quarters of `runs` two-state runs, and measure its error on the others."""

@@ -19,7 +19,7 @@ from decima8.testbench.gate.mapping import map_onto
 from decima8.testbench.stimulus import play_session, random_bake, random_tape
 from tests.support import case_arguments, cli
 
-pytestmark = [pytest.mark.full, pytest.mark.xdist_group("gates")]
+pytestmark = pytest.mark.full
 FLIP_FLOPS, MACROS = CoreShape(2, 1, 1), CoreShape(4, 4, 2)
 ON_MACROS = ("--engine", "gate", "--rams", "macros", "--engines", 2)
 X, Z = 2, 3
@@ -62,9 +62,9 @@ def test_an_x_on_a_result_fails_the_run(tmp_path):
     netlist, found = re.subn(r"\.Q\(\w*accumulator_0__decayed_3\)", ".Q()", mapping.read("netlist.v").decode())
     assert found == 1
     (broken.folder / "netlist.v").write_text(netlist)
-    with Gate(Bake.build(1, 1, routing=Route.BUS_R), GateBench(broken)) as gate:
-        with pytest.raises(decima8.Mismatch, match="frame 0, a result is X"):
-            gate.flash([1] * 8)
+    gate = Gate(Bake.build(1, 1, routing=Route.BUS_R), GateBench(broken))
+    with gate, pytest.raises(decima8.Mismatch, match="frame 0, a result is X"):
+        gate.flash([1] * 8)
 
 
 def test_two_states_count_what_four_do_on_every_net_that_is_never_x_or_z():
@@ -92,6 +92,10 @@ def test_a_stored_run_from_the_command_line(tmp_path):
     assert frames == run(*ON_MACROS)[0] == run("--engine", "golden")[0]
     assert load_run(Store(tmp_path / "a")).request.simulator.states == 4
     assert cli("artifact", "verify", "--store", tmp_path / "a").returncode == 0
+    assert cli("artifact", "saif", "--store", tmp_path / "a", "--out", tmp_path / "a.saif").returncode == 0
+    assert re.search(
+        rf"\(clk\s[^A-Z]*(\(?T[01XZ] \d+\)\s*)+\(TC {2 * summary['cycles']}\)", (tmp_path / "a.saif").read_text()
+    )
 
     stopped, summary = run(*ON_MACROS, "--store", tmp_path / "c", "--cycle-limit", 200, "--two-state")
     assert (summary["terminal"], stopped) == ("StoppedByLimit", frames[: summary["frames"]])
