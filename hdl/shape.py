@@ -23,6 +23,8 @@ class CoreShape:
     width: int
     height: int
     engines: int
+    #: For the smallest FPGAs: fewer and narrower RAM ports, and more cycles a flash.
+    compact: bool = False
 
     def __post_init__(self) -> None:
         if not (1 <= self.width <= MAX_WIDTH and 1 <= self.height <= MAX_HEIGHT):
@@ -31,6 +33,8 @@ class CoreShape:
         if self.engines not in allowed:
             choices = ", ".join(map(str, allowed))
             raise InputError(f"a core {self.width} tiles wide can have {choices} engines, not {self.engines}")
+        if self.compact and self.engines != 1:
+            raise InputError(f"a compact core has 1 engine, not {self.engines}")
 
     @classmethod
     def choose(
@@ -41,6 +45,7 @@ class CoreShape:
         *,
         grid: tuple[int, int] = (1, 1),
         smallest: tuple[int, int] = STOCK_GRIDS[0],
+        compact: bool = False,
     ) -> Self:
         """Fill in what is not given: from the least stock core that holds `grid`, and an engine for 4 columns.
 
@@ -53,8 +58,8 @@ class CoreShape:
         width = stock[0] if width is None else width
         height = stock[1] if height is None else height
         if engines is None:
-            engines = max(count for count in ENGINE_COUNTS if count <= min(16, max(1, width // 4)))
-        return cls(width, height, engines)
+            engines = max(count for count in ENGINE_COUNTS if count <= min(1 if compact else 16, max(1, width // 4)))
+        return cls(width, height, engines, compact)
 
     def require(self, bake: Bake) -> None:
         if bake.width > self.width or bake.height > self.height:
@@ -67,4 +72,4 @@ class CoreShape:
         return -(-self.width // self.engines)
 
     def __str__(self) -> str:
-        return f"{self.width}x{self.height}, P={self.engines}"
+        return f"{self.width}x{self.height}, P={self.engines}" + ", compact" * self.compact

@@ -26,7 +26,7 @@ def check(playback: Playback, core: CoreChoice, verilog: Path | None, top: str |
 
     def scenario(fabric: decima8.Lockstep) -> str:
         shape = fabric.core.shape
-        if any(asked not in (None, found) for asked, found in zip(core, vars(shape).values(), strict=True)):
+        if any(asked not in (None, found) for asked, found in zip(core, vars(shape).values(), strict=False)):
             raise decima8.InputError(f"the core in {verilog} says that it is {shape}, which is not what was asked for")
         fabric.bake(blob)
         cycles = sum(int(trace.cycles.sum()) for trace in play(fabric, tape, playback) if trace.cycles is not None)

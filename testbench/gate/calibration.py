@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -106,12 +106,13 @@ def calibrate(
     finally:
         pool.shutdown(cancel_futures=True)
     fitted, library = runs - runs // 4, mapping.library
+    rams: Any = "macros" if mapping.macros else "flip-flops"
     costs = fit(samples[:fitted])
     return CalibratedTable(
         version=VERSION,
         name=f"{library.name}-{shape.width}x{shape.height}-p{shape.engines}",
         source=f"Fitted to two-state gate-level runs of random bakes and tapes, seed {seed}",
-        core=Core(**vars(shape), rams="macros" if mapping.macros else "flip-flops"),
+        core=Core(width=shape.width, height=shape.height, engines=shape.engines, rams=rams),
         library=CellLibrary(name=library.name, sha256=library.sha256),
         clock_mhz=clock_mhz,
         fitted_runs=fitted,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from decima8.artifacts.owners import Implementation
 from decima8.artifacts.store import Store
-from decima8.contract.errors import InputError
+from decima8.contract.errors import InputError, Unsupported
 from decima8.costs.liberty import read_library
 from decima8.costs.library import Library, Pin
 from decima8.hdl.export import chip_verilog, fabric_verilog
@@ -104,6 +104,8 @@ class Mapping:
 
 def map_onto(shape: CoreShape, liberty: str | os.PathLike[str] | None = None, *, macros: bool | None = None) -> Mapping:
     """Map the exported Verilog of `shape` onto a Liberty file, or OSU018, unless the cache has it."""
+    if shape.compact:
+        raise Unsupported("a compact core is for FPGAs, and is not mapped onto cells")
     library = read_library(liberty or default_liberty())
     if macros is None:
         macros = shape.width * shape.height > MOST_TILES_IN_FLIP_FLOPS
