@@ -10,7 +10,7 @@ import sys
 
 import click
 
-from decima8.cli import artifact, energy, hardware, playing
+from decima8.cli import artifact, checking, energy, hardware, playing
 from decima8.host.errors import Decima8Error
 
 
@@ -30,7 +30,7 @@ for command in (
     energy.calibrate,
     playing.validate,
     artifact.artifact,
-    hardware.check,
+    checking.check,
     hardware.export,
     hardware.setup,
 ):
