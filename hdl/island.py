@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import ClockSignal, Elaboratable, Instance, IOPort, Module, ResetSignal, Signal
+from amaranth import ClockSignal, Elaboratable, Instance, IOPort, Module, ResetSignal, Signal, Value
 from amaranth.lib import io, wiring
 from amaranth.lib.cdc import FFSynchronizer
 
@@ -11,6 +11,27 @@ from decima8.hdl.layouts import CFG, CHORD
 from decima8.hdl.protocol import CORE_MODULE, PINS
 from decima8.hdl.spi import SpiPort
 from decima8.hdl.verilog import flat_ports
+
+
+def core_instance(m: Module, reset: Value) -> Any:
+    """Add an instance of `CORE_MODULE`. Return its ports."""
+    core = CORE.flip().create(path=("core",))
+    ports = [(direction, name, value) for name, (value, direction) in flat_ports(core).items()]
+    m.submodules.core = Instance(CORE_MODULE, ("i", "clk", ClockSignal()), ("i", "rst", reset), *ports)
+    return core
+
+
+def connect_pins(m: Module, pins: Any, core: Any) -> SpiPort:
+    """Connect the attributes of `pins` that `PINS` names, but for the three-state `vsb` and `cfg_miso`."""
+    m.submodules.spi = spi = SpiPort()
+    wiring.connect(m, spi.cfg, core.cfg)
+    m.d.comb += spi.cs_n.eq(pins.cfg_cs_n), spi.sclk.eq(pins.cfg_sclk), spi.mosi.eq(pins.cfg_mosi)
+    # The chord needs no synchroniser: it has been steady since before `req`, which does pass through one.
+    m.submodules.req_sync = FFSynchronizer(pins.vsb_req, core.vsb.req, reset_less=False)
+    m.submodules.ack_sync = FFSynchronizer(pins.vsb_ack, core.vsb.ack, reset_less=False)
+    m.d.comb += pins.vsb_phase.eq(core.vsb.phase), pins.pattern_fired.eq(core.pattern_fired)
+    m.d.sync += pins.ready.eq(core.ready)
+    return spi
 
 
 class Island(Elaboratable):
@@ -41,24 +62,13 @@ class Island(Elaboratable):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        core = CORE.flip().create(path=("core",))
-        ports = [(direction, name, value) for name, (value, direction) in flat_ports(core).items()]
-        m.submodules.core = Instance(CORE_MODULE, ("i", "clk", ClockSignal()), ("i", "rst", ResetSignal()), *ports)
-
-        m.submodules.spi = spi = SpiPort()
-        m.submodules.miso_pad = miso = io.Buffer("o", io.SingleEndedPort(self.cfg_miso, direction="o"))
-        wiring.connect(m, spi.cfg, core.cfg)
+        core = core_instance(m, ResetSignal())
+        spi = connect_pins(m, self, core)
         if self.cfg:
             with m.If(self.cfg.select):
                 wiring.connect(m, wiring.flipped(self.cfg), core.cfg)
-        m.d.comb += spi.cs_n.eq(self.cfg_cs_n), spi.sclk.eq(self.cfg_sclk), spi.mosi.eq(self.cfg_mosi)
-        m.d.comb += miso.o.eq(spi.miso), miso.oe.eq(spi.miso_oe)
-
-        # The chord needs no synchroniser: it has been steady since before `req`, which does pass through one.
+        m.submodules.miso_pad = miso = io.Buffer("o", io.SingleEndedPort(self.cfg_miso, direction="o"))
         m.submodules.vsb_pads = pads = io.Buffer("io", io.SingleEndedPort(self.vsb))
-        m.submodules.req_sync = FFSynchronizer(self.vsb_req, core.vsb.req, reset_less=False)
-        m.submodules.ack_sync = FFSynchronizer(self.vsb_ack, core.vsb.ack, reset_less=False)
+        m.d.comb += miso.o.eq(spi.miso), miso.oe.eq(spi.miso_oe)
         m.d.comb += core.vsb.i.eq(pads.i), pads.o.eq(core.vsb.o), pads.oe.eq(core.vsb.oe)
-        m.d.comb += self.vsb_phase.eq(core.vsb.phase), self.pattern_fired.eq(core.pattern_fired)
-        m.d.sync += self.ready.eq(core.ready)
         return m
