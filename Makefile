@@ -7,9 +7,11 @@ SUITES := $(patsubst %,tests/sim/test_%.py,pins conformance random digits)
 # What `make energy` plays.
 BAKE ?= examples/mesh/mesh-4x4.d8p
 TAPE ?= examples/mesh/mesh.vsb
+# What `make fpga` builds.
+BOARD ?= ulx3s-85f
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: sim test test-full lint bench energy setup lock clean
+.PHONY: sim test test-full lint bench energy fpga setup lock clean
 
 sim: setup
 	$(BIN)/pytest -q -s --tb=short --sim-table --seed=$(SEED) $(SUITES)
@@ -36,6 +38,9 @@ energy: setup
 		--store build/energy/store --jsonl build/energy/frames.jsonl
 	$(BIN)/decima8 energy --store build/energy/store --out build/energy/report.json --nets build/energy/nets.csv \
 		--execution $$(sed -n '$$s/.*"execution":"\([0-9a-f]*\)".*/\1/p' build/energy/frames.jsonl) $(PRICING)
+
+fpga: $(INSTALLED)
+	$(BIN)/decima8 fpga --board "$(BOARD)" --out "build/$(BOARD)" --seed $(SEED) $(ARGS)
 
 setup: $(INSTALLED)
 	@$(BIN)/decima8 setup

@@ -10,7 +10,7 @@ import sys
 
 import click
 
-from decima8.cli import artifact, checking, energy, hardware, playing
+from decima8.cli import artifact, board_sim, checking, energy, fpga, hardware, playing
 from decima8.host.errors import Decima8Error
 
 
@@ -31,7 +31,9 @@ for command in (
     playing.validate,
     artifact.artifact,
     checking.check,
+    board_sim.board_sim,
     hardware.export,
+    fpga.fpga,
     hardware.setup,
 ):
     commands.add_command(command)
