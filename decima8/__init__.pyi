@@ -29,9 +29,11 @@ from .emulator.counts import Counts as Counts
 from .emulator.engine import Emulator as Emulator
 from .golden.model import Golden as Golden
 from .hdl.shape import CoreShape as CoreShape
+from .testbench.board import Board as Board
 from .testbench.gate.calibration import calibrate as calibrate
 from .testbench.gate.engine import Gate as Gate
 from .testbench.parity import compare_dense as compare_dense
 from .testbench.rtl import Rtl as Rtl
 from .testbench.scoreboard import Lockstep as Lockstep
 from .testbench.scoreboard import Mismatch as Mismatch
+from .testbench.serial_link import BoardError as BoardError

@@ -48,6 +48,15 @@ class Parsed(NamedTuple):
     send: bytes = b""
     receive: int = 0
 
+    @property
+    def size(self) -> int:
+        """Its bytes in the script."""
+        return len(frame(b"") if self.step in _FRAMES else PROBE) + len(self.send)
+
+    @property
+    def reply_size(self) -> int:
+        return len(self.send) if self.step == Step.FLASH else self.receive
+
 
 def parse(script: bytes) -> Iterator[Parsed]:
     """Take a script apart, for a Conductor that is not in hardware."""

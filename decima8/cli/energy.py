@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 import decima8
-from decima8.cli.engines import liberty_option, rams_option
+from decima8.cli.engines import Line, liberty_option, line_options, rams_option
 from decima8.cli.options import PATH, CoreChoice, Playback, bundle, core_options, playback_options
 
 if TYPE_CHECKING:
@@ -69,6 +69,7 @@ def _open_output(resources: ExitStack, out: Path, *inputs: Path | None) -> Binar
 @click.option("--execution", metavar="ID", help="Which run, if the store has several. A prefix will do.")
 @click.option("--target", metavar="NAME", help="A bundled cost table. The default is reference, or a run's own gates.")
 @click.option("--costs", type=PATH, metavar="FILE", help="A cost table of your own, or one from `calibrate`.")
+@line_options
 @_gate_options
 @click.option("--out", type=PATH, default="-", metavar="FILE", help="Where to write; - for standard output.")
 @click.option("--list-targets", is_flag=True, help="List the bundled cost tables instead.")
@@ -78,17 +79,20 @@ def energy(
     execution: str | None,
     target: str | None,
     costs: Path | None,
+    line: Line,
     gates: GatePricing,
     out: Path,
     list_targets: bool,
 ) -> None:
-    """Estimate the energy that a tape or a stored run takes, as JSON."""
+    """Estimate the energy that a tape or a stored run takes, as JSON. With --port, a board times it."""
     if target is not None and costs is not None:
         raise click.UsageError("give --target or --costs, not both")
     if store:
         _refuse(Playback._fields, "does not go with --store, whose run has its own bake, tape and resets")
     else:
         _refuse(("execution",), "needs --store")
+    if line.port is None:
+        _refuse(("baud",), "needs --port")
     with ExitStack() as resources:
         inputs = playback.bake, playback.tape, costs, gates.liberty, gates.spef, gates.ram_costs
         file = _open_output(resources, out, *inputs)
@@ -97,10 +101,11 @@ def energy(
             return
         run = _load_run(store, execution) if store else None
         if run and run.implementation and target is None and costs is None:
+            _refuse(Line._fields, "does not go with the price of gates: give --target or --costs too")
             report = _gate_report(run, gates)
         else:
             _refuse(GatePricing._fields, "prices gates, so it needs a gate-level run in --store, and no table")
-            report = _table_report(run or playback, _table(target, costs))
+            report = _table_report(run or playback, _table(target, costs), line)
         file.write(report.to_json().encode())
     if str(out) != "-":
         click.echo(f"{out}: {report.headline()}", err=True)
@@ -134,21 +139,31 @@ def _table(target: str | None, costs: Path | None) -> "AnyTable":
     return decima8.load_table(costs) if costs else bundled_table("reference" if target is None else target)
 
 
-def _table_report(source: "Playback | Run", table: "AnyTable") -> "EnergyReport":
+def _table_report(source: "Playback | Run", table: "AnyTable", line: Line) -> "EnergyReport":
     from decima8.cli.playback import naming, open_tape, play
     from decima8.costs import accounting
 
+    measured = None
     if not isinstance(source, Playback):
-        played = accounting.count(source.bake, source.chords[: source.flashes], source.policy, table)
-        return accounting.report(played, table, source.policy.every)
+        chords = source.chords[: source.flashes]
+        if line.port is not None:
+            with line.open() as board:
+                measured = board.measure(source.bake, chords, source.policy)
+        played = accounting.count(source.bake, chords, source.policy, table)
+        return accounting.report(played, table, source.policy.every, measured)
     if missing := [f"--{name}" for name in _INPUTS if getattr(source, name) is None]:
         raise click.UsageError(f"missing {' and '.join(missing)}", click.get_current_context())
     with naming(source.bake):
-        emulator = accounting.counter(decima8.load_bake(source.bake), table)
+        bake = decima8.load_bake(source.bake)
+        emulator = accounting.counter(bake, table)
     with open_tape(source) as tape:
+        if line.port is not None:
+            with naming(source.bake), line.open() as board:
+                board.bake(bake)
+                measured = board.timing(play(board, tape, source))
         for _ in play(emulator, tape, source):
             pass
-    return accounting.report(emulator, table, source.reset_every_frames)
+    return accounting.report(emulator, table, source.reset_every_frames, measured)
 
 
 def _gate_report(run: "Run", gates: GatePricing) -> "EnergyReport":
