@@ -9,7 +9,9 @@ from decima8.hdl.array import TileArray
 from decima8.hdl.cfg import CfgDecoder
 from decima8.hdl.layouts import CFG, VSB
 from decima8.hdl.loader import Loader
+from decima8.hdl.row_array import RowArray
 from decima8.hdl.sequencer import Sequencer
+from decima8.hdl.serial_array import SerialArray
 from decima8.hdl.shape import CoreShape
 
 #: A core's ports, from the Conductor's side.
@@ -32,7 +34,8 @@ class Core(wiring.Component):
         m.submodules.decoder = decoder = CfgDecoder(shape)
         m.submodules.loader = loader = Loader(shape)
         m.submodules.sequencer = sequencer = Sequencer()
-        m.submodules.array = array = TileArray(shape)
+        array: TileArray = (SerialArray if shape.compact else RowArray)(shape)
+        m.submodules.array = array
         wiring.connect(m, wiring.flipped(self.cfg), decoder.cfg)
         wiring.connect(m, wiring.flipped(self.vsb), sequencer.vsb)
         wiring.connect(m, decoder.staging, loader.staging)

@@ -1,23 +1,23 @@
 """Finds the tiles that drive BUS16, and what each drives (§6.8, R2)."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from decima8.contract.constants import LANES, MAX_LEVEL
+from decima8.contract.constants import MAX_LEVEL
 from decima8.hdl import layouts
 from decima8.hdl.closure import edges, heads
-from decima8.hdl.gadgets import gated, register, taps, tree, wire
-from decima8.hdl.layouts import CHORD, WEIGHT, index, pulse, read_port
+from decima8.hdl.gadgets import gated, register, taps, tree
+from decima8.hdl.layouts import CHORD, index, pulse, read_port
 from decima8.hdl.plane import Plane, Scanner
+from decima8.hdl.rows import Rows
 from decima8.hdl.shape import CoreShape
 from decima8.hdl.sweep import swept_row
-from decima8.hdl.tile import WeightedSum, row_level
 
 #: This many copies of the chord clip every lane that is not zero, so further ones change nothing.
 ENOUGH_COPIES = MAX_LEVEL + 1
+#: Writers are counted in two steps, the first within groups of this many columns.
+_GROUP = 16
 
 
 class Drivers(wiring.Component):
@@ -72,43 +72,29 @@ class Drivers(wiring.Component):
         m.d.comb += plane.write.en.eq(valid & y.any()), plane.write.at.eq(y - 1)
         m.d.comb += plane.write.data.eq(unlocked & (opened | above))
 
-        counting = taps(m, valid, 2, "counting", reset=True)
+        counting = taps(m, valid, 3, "counting", reset=True)
+        in_groups = [register(range(_GROUP + 1), f"in_group_{x}") for x in range(0, shape.width, _GROUP)]
         in_row = register(index(shape.width + 1), "in_row")
         copies = Signal(range(ENOUGH_COPIES + 1))
         driven = Signal(range(ENOUGH_COPIES + 1))
         with m.If(counting[1]):
-            m.d.sync += in_row.eq(tree(list(locked)))
+            m.d.sync += [count.eq(tree(list(locked[at * _GROUP :][:_GROUP]))) for at, count in enumerate(in_groups)]
         with m.If(counting[2]):
+            m.d.sync += in_row.eq(tree(in_groups))
+        with m.If(counting[3]):
             m.d.sync += copies.eq(Mux(copies + in_row > ENOUGH_COPIES, ENOUGH_COPIES, copies + in_row))
 
-        multiplying, lane, level = self._multiply(m, scanner.tiles)
-        m.d.sync += self.drive.valid.eq(multiplying[-1] | (driven != copies))
-        with m.If(multiplying[-1]):
-            m.d.sync += [self.drive.payload[each].eq(gated(lane == each, level)) for each in range(LANES)]
+        m.submodules.rows = rows = Rows(shape)
+        wiring.connect(m, scanner.tiles, rows.tiles)
+        wiring.connect(m, rows.weights, wiring.flipped(self.weights))
+        m.d.comb += rows.chord.eq(self.chord), rows.skip.eq(self.saturated)
+        m.d.sync += self.drive.valid.eq(rows.row.valid | (driven != copies))
+        with m.If(rows.row.valid):
+            m.d.sync += self.drive.payload.eq(rows.row.payload.drive)
         with m.Elif(driven != copies):
             m.d.sync += self.drive.payload.eq(self.chord), driven.eq(driven + 1)
         with m.If(self.start):
             m.d.sync += copies.eq(0), driven.eq(0)
 
-        m.d.comb += self.busy.eq(Cat(*counting, scanner.busy, *multiplying, driven != copies, self.drive.valid).any())
+        m.d.comb += self.busy.eq(Cat(*counting, scanner.busy, rows.busy, driven != copies, self.drive.valid).any())
         return m
-
-    def _multiply(self, m: Module, tiles: Any) -> tuple[list[Any], Any, Any]:
-        """Take each tile through its rows. Return the stages' `valid`, and the last one's lane and level."""
-        m.submodules.row_sum = row_sum = WeightedSum(WEIGHT)
-        row = Signal(range(LANES))
-        skip = self.saturated & (row == 0)
-        read = self.weights.en & self.weights.granted
-        valid = taps(m, read, 1 + WeightedSum.LATENCY, "multiplying", reset=True)
-        with m.If(read):
-            m.d.sync += row.eq(row + 1)
-        m.d.comb += [
-            self.weights.en.eq(tiles.valid & ~skip),
-            self.weights.at.eq(tiles.payload),
-            self.weights.row.eq(row),
-            tiles.ready.eq(skip | read & (row == LANES - 1)),
-            row_sum.en.eq(valid[1]),
-            row_sum.chord.eq(self.chord),
-            row_sum.weights.eq(self.weights.data),
-        ]
-        return valid, taps(m, row, 1 + WeightedSum.LATENCY, "lane")[-1], wire(m, "level", row_level(row_sum.total))

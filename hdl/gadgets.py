@@ -10,6 +10,7 @@ from amaranth.utils import exact_log2
 
 #: A width, a range, a `Shape` or a layout.
 ShapeLike = Any
+_FEW_BITS = 16
 
 
 def register(shape: ShapeLike, name: str) -> Any:
@@ -44,8 +45,23 @@ def gated(enable: Value, bits: Value) -> Value:
 
 
 def lowest_bit(bits: Value) -> Value:
-    """Keep only the lowest set bit."""
+    """Keep only the lowest set bit. A carry chain pays only for many."""
+    if len(bits) <= _FEW_BITS:
+        return Cat(bits[at] & ~bits[:at].any() if at else bits[0] for at in range(len(bits)))
     return bits & ~(bits - 1)[: len(bits)]
+
+
+def survey(m: Module, name: str, bits: Value) -> tuple[Value, Value, Value]:
+    """Whether any bit is set, whether several are, and the number of the lowest. All take logarithmic depth."""
+    if len(bits) == 1:
+        return bits, Const(0), Const(0, 0)
+    half = 1 << (len(bits) - 1).bit_length() - 1
+    (low, lows, in_low), (high, highs, in_high) = (
+        survey(m, f"{name}_0", bits[:half]),
+        survey(m, f"{name}_1", bits[half:]),
+    )
+    found = wire(m, name, Cat(low | high, lows | highs | low & high, Mux(low, in_low, in_high), ~low))
+    return found[0], found[1], found[2:]
 
 
 def encode(one_hot: Value) -> Value:
@@ -81,11 +97,15 @@ def ram(m: Module, name: str, shape: ShapeLike, depth: int) -> Memory:
 
 
 def serve(m: Module, port: Any, *readers: Any) -> None:
-    """Share a `layouts.read_port` among readers. If several read at once, the first gets its address."""
-    for reader in reversed(readers):
-        m.d.comb += reader.data.eq(port.data)
+    """Share a `layouts.read_port` among readers. If several read at once, the first gets its address.
+
+    The last one's enable may come late, since no address depends on it.
+    """
+    m.d.comb += port.en.eq(Cat(reader.en for reader in readers).any()), port.at.eq(readers[-1].at)
+    m.d.comb += [reader.data.eq(port.data) for reader in readers]
+    for reader in reversed(readers[:-1]):
         with m.If(reader.en):
-            m.d.comb += port.en.eq(1), port.at.eq(reader.at)
+            m.d.comb += port.at.eq(reader.at)
 
 
 def flag(m: Module, sticky: Any, condition: Any) -> None:

@@ -20,6 +20,7 @@ COLUMN_SUMS = data.ArrayLayout(COLUMN_SUM, LANES)
 THR = signed(16)
 FUSE = data.StructLayout({"lo": THR, "hi": THR, "decay": 15, "domain": 4})
 IDENTITY = data.StructLayout({"domain": 4, "priority": 8, "pattern": 15})
+ROUTING = unsigned(len(Route))
 STATUS = unsigned(4)
 
 RESULT = data.StructLayout(
@@ -114,25 +115,29 @@ def write_port(address: ShapeLike, contents: ShapeLike) -> wiring.Signature:
     return wiring.Signature({"en": Out(1), "at": Out(address), "data": Out(contents)})
 
 
+WEIGHT_LATENCY = 2
+
+
 def weight_port(shape: CoreShape) -> wiring.Signature:
-    """One row of a tile's matrix. A read counts only if `granted`, and `data` lasts one cycle."""
+    """One row of a tile's matrix. A read counts only if `granted`; `data` is there `WEIGHT_LATENCY` cycles later."""
     return wiring.Signature(
         {"en": Out(1), "at": Out(position(shape)), "row": Out(3), "granted": In(1), "data": In(WEIGHT_ROW)}
     )
 
 
 def tile_writes(shape: CoreShape) -> wiring.Signature:
-    """The loader's writes. `weights` is row `row` of the tile `at`; `routing` is the whole grid row `at.y`."""
+    """The loader's writes. `weights` is row `row` of the tile `at`; `row_ends` if that is a grid row's last."""
     return wiring.Signature(
         {
             "at": Out(position(shape)),
             "row": Out(3),
+            "row_ends": Out(1),
             "weights": Out(pulse(WEIGHT_ROW)),
             "column_sums": Out(pulse(COLUMN_SUMS)),
             "fuse": Out(pulse(FUSE)),
             "identity": Out(pulse(IDENTITY)),
             "reset_mask": Out(pulse(DOMAINS)),
-            "routing": Out(pulse(routing_row(shape))),
+            "routing": Out(pulse(ROUTING)),
         }
     )
 

@@ -10,7 +10,7 @@ from decima8.contract.constants import DOMAINS, LANES, WINDOWED_GRID, WINDOWS
 from decima8.contract.errors import Status
 from decima8.hdl import layouts
 from decima8.hdl.framer import KINDS, VALUE_BYTE, Framer
-from decima8.hdl.gadgets import flag, taps
+from decima8.hdl.gadgets import flag, register, taps
 from decima8.hdl.layouts import STAGING, STATUS, index
 from decima8.hdl.shape import CoreShape
 from decima8.hdl.unpacker import Unpacker
@@ -97,6 +97,8 @@ class _GlobalTlvs(wiring.Component):
         shape, settings, word = self._shape, self.settings, self.value.payload.word
         tile_count = Signal(index(shape.width * shape.height + 1))
         height = Signal(index(shape.height + 1))
+        area = register(tile_count.shape(), "area")
+        m.d.sync += area.eq(settings.stride * height)
 
         def at(kind: Any, last_byte: int) -> Any:
             return m.If(self.value.valid & kind & (self.value.payload.offset == last_byte))
@@ -113,7 +115,7 @@ class _GlobalTlvs(wiring.Component):
         with at(self.kind.TOPOLOGY, 11):
             columns = ~(Const(-1, shape.width) << settings.stride)[: shape.width]
             m.d.sync += settings.window.columns.eq(columns), settings.window.last_row.eq(self.corner.y)
-            flag(m, self.mismatch, (word[:16] != LANES | DOMAINS << 8) | (tile_count != settings.stride * height))
+            flag(m, self.mismatch, (word[:16] != LANES | DOMAINS << 8) | (tile_count != area))
             flag(m, self.reserved, word[16:].any())
         with at(self.kind.TOPOLOGY, 15):
             flag(m, self.reserved, word.any())

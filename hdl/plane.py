@@ -4,7 +4,7 @@ from amaranth import Module, Shape, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from decima8.hdl.gadgets import ShapeLike, decode, encode, gated, lowest_bit, ram, register, wire
+from decima8.hdl.gadgets import ShapeLike, decode, gated, ram, register, survey
 from decima8.hdl.layouts import index, position, read_port, write_port
 from decima8.hdl.shape import CoreShape
 
@@ -69,9 +69,10 @@ class Scanner(wiring.Component):
         rows_written = Signal(index(shape.height + 1))
         rows_read = Signal(index(shape.height + 1))
         fetched = Signal()
-        left = Signal(shape.width)
+        left = register(shape.width, "left")
         y = register(index(shape.height), "y")
-        behind, more = rows_read != rows_written, wire(m, "more", left.any())
+        more = Signal()
+        behind = rows_read != rows_written
         m.d.comb += [
             self.plane.en.eq(behind & ~(fetched & more)),
             self.plane.at.eq(rows_read),
@@ -83,11 +84,12 @@ class Scanner(wiring.Component):
             m.d.sync += rows_written.eq(rows_written + self.wrote), rows_read.eq(rows_read + self.plane.en)
         m.d.sync += fetched.eq(self.plane.en | fetched & more)
 
-        first = wire(m, "first", lowest_bit(left))
+        _, several, lowest = survey(m, "left", left)
         with m.If(~self.tiles.valid | self.tiles.ready):
             m.d.sync += self.tiles.valid.eq(more)
             with m.If(more):
-                m.d.sync += left.eq(left ^ first), self.tiles.payload.x.eq(encode(first)), self.tiles.payload.y.eq(y)
+                m.d.sync += left.eq(left & (left - 1)), more.eq(several)
+                m.d.sync += self.tiles.payload.x.eq(lowest), self.tiles.payload.y.eq(y)
         with m.If(fetched & ~more):
-            m.d.sync += left.eq(self.plane.data), y.eq(rows_read - 1)
+            m.d.sync += left.eq(self.plane.data), more.eq(self.plane.data.any()), y.eq(rows_read - 1)
         return m

@@ -69,7 +69,7 @@ class Sequencer(wiring.Component):
                     with m.If(self.verdict == Status.OK):
                         m.d.comb += array.swap_bake.eq(1)
                         m.d.sync += self.baked.eq(1)
-                    m.next = "IDLE"
+                    m.next = "FINISH"
 
             with m.State("TICK"), m.If(~array.busy):
                 m.d.comb += array.tick.eq(self.baked)

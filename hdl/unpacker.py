@@ -10,7 +10,7 @@ from decima8.contract.constants import LANES, Route
 from decima8.contract.tlv import LENGTH_PER_TILE
 from decima8.hdl import layouts
 from decima8.hdl.framer import KINDS, VALUE_BYTE
-from decima8.hdl.gadgets import decode, flag, gated, register, wire
+from decima8.hdl.gadgets import flag, ram
 from decima8.hdl.layouts import WEIGHT, pulse
 from decima8.hdl.shape import CoreShape
 
@@ -46,7 +46,7 @@ class Unpacker(wiring.Component):
         expecting = Signal()
         per_tile = Cat(kind[tag.name] for tag in LENGTH_PER_TILE).any()
         tile_ends = Cat(kind[tag.name] & (offset == size - 1) for tag, size in LENGTH_PER_TILE.items()).any()
-        row_ends, column = at.x == self.corner.x, wire(m, "column", decode(at.x, self._shape.width))
+        row_ends = at.x == self.corner.x
         flag(m, self.wrong_length, self.tlv_starts & expecting | self.value.valid & per_tile & ~expecting)
 
         ports = (writes.weights, writes.column_sums, writes.fuse, writes.identity, writes.reset_mask, writes.routing)
@@ -54,7 +54,7 @@ class Unpacker(wiring.Component):
         with m.If(self.tlv_starts):
             m.d.sync += at.eq(0), offset.eq(0), expecting.eq(per_tile)
         with m.Elif(self.value.valid & expecting):
-            m.d.sync += offset.eq(offset + 1), writes.at.eq(at)
+            m.d.sync += offset.eq(offset + 1), writes.at.eq(at), writes.row_ends.eq(row_ends)
             with m.If(tile_ends):
                 m.d.sync += offset.eq(0), at.x.eq(at.x + 1)
                 with m.If(row_ends):
@@ -62,16 +62,12 @@ class Unpacker(wiring.Component):
 
             with m.If(kind.TILE_PARAMS_V2):
                 self._parameters(m, offset, word)
-            with m.If(kind.TILE_WEIGHTS_PACKED):
-                self._weights(m, offset, word)
             with m.If(kind.RESET_ON_FIRE_MASK16 & tile_ends):
                 m.d.sync += writes.reset_mask.valid.eq(1), writes.reset_mask.payload.eq(word[16:])
             with m.If(kind.TILE_ROUTING_FLAGS16 & tile_ends):
-                for bit, name in enumerate(Route.__members__):
-                    plane = writes.routing.payload[name]
-                    m.d.sync += plane.eq(plane & ~column | gated(word[16 + bit], column))
-                m.d.sync += writes.routing.valid.eq(row_ends)
+                m.d.sync += writes.routing.valid.eq(1), writes.routing.payload.eq(word[16:])
                 flag(m, self.reserved, word[16 + len(Route) :].any())
+        self._weights(m, offset, word, ~self.tlv_starts & self.value.valid & expecting & kind.TILE_WEIGHTS_PACKED)
         return m
 
     def _parameters(self, m: Module, offset: Signal, word: Any) -> None:
@@ -89,20 +85,23 @@ class Unpacker(wiring.Component):
                 m.d.sync += self.writes.fuse.valid.eq(1), self.writes.identity.valid.eq(1)
                 flag(m, self.reserved, word[7:].any())
 
-    def _weights(self, m: Module, offset: Signal, word: Any) -> None:
+    def _weights(self, m: Module, offset: Signal, word: Any, taken: Any) -> None:
         """The magnitudes of all rows come first, so they queue until their signs arrive."""
         row, sums, byte = self.writes.weights, self.writes.column_sums, word[24:]
-        row_bits = 3 * LANES
-        queue = register(LANES * row_bits, "magnitudes")
+        queue = ram(m, "magnitudes", 3 * LANES, LANES)
+        read = queue.read_port()
+        write = queue.write_port()
         is_signs = offset >= _MAGNITUDE_BYTES
-        with m.If(is_signs | offset[:2].all()):
-            m.d.sync += queue.eq(Cat(queue[row_bits:], *(word[4 * lane : 4 * lane + 3] for lane in range(LANES))))
-        with m.If(is_signs):
+        # Each byte fetches the row whose signs would come next.
+        m.d.comb += read.en.eq(taken), read.addr.eq(offset + 1)
+        m.d.comb += write.en.eq(taken & ~is_signs & offset[:2].all()), write.addr.eq(offset[2:])
+        m.d.comb += write.data.eq(Cat(word[4 * lane : 4 * lane + 3] for lane in range(LANES)))
+        with m.If(taken & is_signs):
             m.d.sync += row.valid.eq(1), self.writes.row.eq(offset), sums.valid.eq(offset[:3].all())
             for lane in range(LANES):
-                magnitude = queue.word_select(lane, 3)
+                magnitude = read.data.word_select(lane, 3)
                 weight = Mux(byte[lane], magnitude, -magnitude)[: WEIGHT.width].as_signed()
                 m.d.sync += row.payload[lane].eq(weight), sums.payload[lane].eq(sums.payload[lane] + weight)
-        with m.Else():
+        with m.Elif(taken):
             m.d.sync += sums.payload.eq(0)
             flag(m, self.reserved, byte[3] | byte[7])

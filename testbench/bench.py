@@ -51,7 +51,7 @@ class Bench:
 
     @property
     def back_door(self) -> bool:
-        return isinstance(self.design, CoreShape) and not self.top
+        return isinstance(self.design, CoreShape) and not self.top and not self.design.compact
 
     def with_waves(self) -> "Bench":
         return replace(self, traced=True)
@@ -68,7 +68,7 @@ class Bench:
         defines = [f"PATIENCE={PATIENCE}"]
         if self.top:
             defines.append(f"TOP={self.top}")
-        elif isinstance(self.design, CoreShape):
+        elif isinstance(self.design, CoreShape) and self.back_door:
             defines += [f"PROBE_ROWS={self.design.height}", f"PROBE_WORDS={self.design.height * self.design.words}"]
         return defines
 

@@ -7,7 +7,7 @@ from decima8.costs.calibrated.memory import IDENTITY, WEIGHT
 from decima8.emulator.simd import inline, popcount
 
 _PRODUCT, _SUM, _THR, _RAW = ((1 << bits) - 1 for bits in (11, 14, 16, 17))
-_ROWS_IN_TIME = 3
+_ROWS_IN_TIME = 2
 
 
 @inline
@@ -126,7 +126,6 @@ def drive(core: Any, tile: Any, at: int) -> int:
         saturated &= core.bus[lane] > MAX_LEVEL
         core.bus[lane] += core.on_its_way[lane]
         core.on_its_way[lane] = 0
-    seek(core, WEIGHT, at * LANES)
     if saturated:
         n.skipped_drivers += 1
         return 1

@@ -1,4 +1,4 @@
-"""The kernel that follows the core's schedule through ticks that the emulator has played. hdl/array.py is the original.
+"""The kernel that follows the core's schedule through ticks that the emulator has played. hdl/row_array.py is the original.
 
 Tiles lie inside a border, so that tile (x, y) is `tiles[y + 1, x + 1]`.
 """
@@ -9,7 +9,7 @@ from typing import Any
 from decima8.contract.constants import ALL_DOMAINS, DIRECTIONS, DOMAINS, LANES, MAX_LEVEL, Route
 from decima8.costs.calibrated import datapath
 from decima8.costs.calibrated.datapath import seek
-from decima8.costs.calibrated.memory import COLUMN_SUM, FUSE, ROUTING, WEIGHT
+from decima8.costs.calibrated.memory import COLUMN_SUM, FUSE, ROUTING
 from decima8.emulator.simd import inline, popcount
 from decima8.hdl.shape import MAX_WIDTH
 from decima8.host.cache import source_digest
@@ -18,14 +18,13 @@ from decima8.host.compiling import Announcer, compiled
 _DX, _DY = (tuple(step[axis] for step in DIRECTIONS.values()) for axis in range(2))
 _EDGES, _BUS_R, _BUS_W = len(DIRECTIONS), Route.BUS_R.value, Route.BUS_W.value
 #: Cycles from a swept row to its scanning, and from a tile's turn to the end of the work on it.
-_TO_ARBITER, _TO_DRIVERS, _TO_COPIES, _ARBITRATING, _MULTIPLYING = 2, 3, 4, 2, 5
+_TO_ARBITER, _TO_DRIVERS, _TO_COPIES, _ARBITRATING, _MULTIPLYING = 2, 3, 5, 2, 6
 _ENOUGH_COPIES = MAX_LEVEL + 1
 
 
 @inline
 def _read_routing(core: Any, y: int) -> None:
     core.counts.routing_toggles += core.routing_distance[core.row, y - 1]
-    seek(core, ROUTING, y - 1)
     core.row = y - 1
 
 
@@ -53,6 +52,7 @@ def _close(core: Any, reverse: bool) -> None:
         first, missed = 1 if step > 0 else core.height, False
         for y in range(first, first + step * core.height, step):
             _read_routing(core, y)
+            seek(core, ROUTING, y - 1)
             for at in range(2 * core.width):  # East, then west
                 x = 1 + min(at, 2 * core.width - 1 - at)
                 core.tiles[y, x].reached = core.tiles[y, x].reached or _entered(core, x, y, reverse, y + step)
@@ -64,7 +64,7 @@ def _close(core: Any, reverse: bool) -> None:
                 core.edges[x - 1], core.reach[x - 1] = edges, tile.reached
                 if y != first and not missed and not core.tiles[y - step, x].reached:
                     missed = _entered(core, x, y - step, reverse, -1)
-        seek(core, ROUTING, 0)
+        seek(core, ROUTING, core.height - 1)  # Between passes, the address is that of the last swept row.
         step = -step
 
 
@@ -112,6 +112,7 @@ def _sweep(core: Any, updating: bool, thr_after: Any) -> None:
                     tile.stored = unit.thr
                 datapath.pass_by(core, unit, tile)
         core.row_done[y - 1] = core.cycle - start
+        seek(core, ROUTING, y - 1)
         n.slow_rows += issued > 1
         n.slow_updated_rows += issued > 1 and updating
         for x in range(1, 1 + core.width):
@@ -144,8 +145,6 @@ def _drive(core: Any) -> int:
     copies = copied = scanned = free = done = 0
     for y in range(1, 1 + core.height):
         _read_routing(core, y)
-        if y == core.height or core.row_done[y] > core.row_done[y - 1] + 1:
-            seek(core, ROUTING, 0)
         core.row_copies[y - 1] = 0
         for x in range(1, 1 + core.width):
             core.row_copies[y - 1] += core.tiles[y, x].was_locked and core.tiles[y, x].routing & _BUS_W != 0
@@ -177,8 +176,6 @@ def _drive(core: Any) -> int:
                 scanned, free = turn, turn + datapath.drive(core, tile, at)
                 if free > turn + 1:
                     done, copied = free + _MULTIPLYING, free + _MULTIPLYING - 1
-    if free:
-        seek(core, WEIGHT, (core.trees[WEIGHT].address - core.trees[WEIGHT].bank) // LANES * LANES)
     return max(scanned, free, done, copied + 1 if copies else 0)
 
 

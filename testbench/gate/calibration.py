@@ -42,7 +42,7 @@ def random_scenario(rng: Generator, shape: CoreShape) -> Scenario:
     bake, frames = random_bake(rng, *random_grid(rng, shape.width, shape.height)), random_tape(rng, _FLASHES)
     if rng.random() < 0.3:  # A small random bake seldom has enough writers to saturate the bus.
         more = rng.integers(1 << 8, size=bake.tile_count) | Route.BUS_W.value * (rng.random(bake.tile_count) < 0.8)
-        bake = replace(bake, routing=bake.routing | more)
+        bake = replace(bake, routing=bake.routing | more.astype(np.uint16))
     every, mask = rng.choice([0, 0, 3, 8]), rng.integers(1 << 16) * (rng.random() < 0.25)
     return Scenario(bake, frames, ResetPolicy(int(every), int(mask), bool(rng.random() < 0.2)))
 

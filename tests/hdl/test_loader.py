@@ -1,11 +1,11 @@
 import numpy as np
 
-from decima8 import Bake, CoreShape, Route, Status, encode_bake
+from decima8 import Bake, CoreShape, Status, encode_bake
 from decima8.contract import tlv
 from decima8.hdl.loader import Loader
 from decima8.hdl.sequencer import Sequencer
 from decima8.testbench.stimulus import random_bake
-from tests.hdl.harness import bits, pulse, simulate
+from tests.hdl.harness import pulse, simulate
 
 SHAPE = CoreShape(3, 2, 1)
 PORTS = ("weights", "column_sums", "fuse", "identity", "reset_mask", "routing")
@@ -41,10 +41,7 @@ def test_every_field_reaches_the_store():
     for port, names in (("fuse", ("lo", "hi", "decay", "domain")), ("identity", ("domain", "priority", "pattern"))):
         for name in names:
             assert [word[name] for word in written[port]] == getattr(bake, name).tolist()
-    for flag in Route:
-        assert [row[flag.name] for row in written["routing"]] == [
-            bits(r & flag.value != 0) for r in bake.routing.reshape(2, 3)
-        ]
+    assert written["routing"] == bake.routing.tolist()
 
 
 def test_a_grid_beyond_the_core_is_refused():

@@ -7,12 +7,19 @@ from decima8.testbench.check import check
 from decima8.testbench.stimulus import play_session, random_grid
 
 FLASHES_PER_BAKE = 100
+BAKES = {
+    CoreShape(5, 3, 4): 40,
+    CoreShape(8, 8, 2): 80,
+    CoreShape(32, 8, 8): 40,
+    CoreShape(32, 8, 1, compact=True): 30,
+    CoreShape(128, 32, 16): 12,
+}
 
 
-@pytest.mark.parametrize(
-    ("width", "height", "engines", "bakes"), [(5, 3, 4, 40), (8, 8, 2, 80), (32, 8, 8, 40), (128, 32, 16, 12)]
-)
-def test_fabrics(width, height, engines, bakes, seed, reported, record_property):
+@pytest.mark.parametrize(("shape", "bakes"), BAKES.items(), ids=str)
+def test_fabrics(shape, bakes, seed, reported, record_property):
+    width, height = shape.width, shape.height
+
     def scenario(fabric):
         rng = np.random.default_rng([seed, width])
         for _ in range(bakes):
@@ -20,8 +27,8 @@ def test_fabrics(width, height, engines, bakes, seed, reported, record_property)
         return fabric.flashes
 
     with reported() as waveform:
-        flashes = check(Bench(CoreShape(width, height, engines)), scenario, waveform)
+        flashes = check(Bench(shape), scenario, waveform)
     assert flashes == bakes * FLASHES_PER_BAKE
     record_property("tests", bakes)
     record_property("flashes", flashes)
-    record_property("note", f"{width}x{height}")
+    record_property("note", f"{width}x{height}" + " compact" * shape.compact)
