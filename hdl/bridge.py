@@ -11,7 +11,17 @@ from decima8.hdl.conductor import Conductor
 from decima8.hdl.core import CORE
 from decima8.hdl.gadgets import register, taps
 from decima8.hdl.layouts import record
-from decima8.hdl.packets import BAUD, CRC_BYTES, GREETING, PATIENCE_BITS, SEQUENCE_BITS, SYNC, VERSION, Kind
+from decima8.hdl.packets import (
+    BAUD,
+    CRC_BYTES,
+    GREETING,
+    MIN_DIVISOR,
+    PATIENCE_BITS,
+    SEQUENCE_BITS,
+    SYNC,
+    VERSION,
+    Kind,
+)
 from decima8.hdl.uart import Uart
 
 #: `control` and `closing` are the bits of a `Kind`.
@@ -37,18 +47,19 @@ class Bridge(wiring.Component):
     def __init__(
         self, divisor: int, *, distributed: bool = False, clock_hz: int | None = None, patience: int = PATIENCE_BITS
     ) -> None:
+        if divisor < MIN_DIVISOR:
+            raise InputError(f"a bridge needs at least {MIN_DIVISOR} clock cycles a bit, not {divisor}")
         clock_hz = divisor * BAUD if clock_hz is None else clock_hz
-        self._uart = Uart(divisor)
         if not 0 < clock_hz < 1 << 32:
             raise InputError(f"a bridge cannot report a clock of {clock_hz} Hz")
         self._greeting = record(GREETING).const({"version": VERSION, "clock_hz": clock_hz}).as_value()
         self._attributes = {"no_rw_check": 1} | ({"ram_style": "distributed"} if distributed else {})
-        self._patience = patience
+        self._divisor, self._patience = divisor, patience
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.uart = uart = self._uart
+        m.submodules.uart = uart = Uart(self._divisor)
         m.d.comb += uart.rx.eq(self.rx), self.tx.eq(uart.tx)
         # The UART hears itself, so the same states and registers serve a request and its reply.
         header = register(_HEADER, "header")

@@ -1,6 +1,6 @@
 """The packets on a board's serial line. The bridge and the host's driver are both made from this.
 
-A packet is `SYNC`, a header, the payload's length, the payload, and the CRC-32 of the three before it.
+A packet is `SYNC`, a header, the payload's length, the payload, and the CRC-32 of all but `SYNC`.
 """
 
 from enum import IntEnum

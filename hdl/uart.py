@@ -5,16 +5,14 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from decima8.contract.errors import InputError
 from decima8.hdl.gadgets import register
-from decima8.hdl.packets import MIN_DIVISOR
 
 #: A byte's slots count up from its start bit. The data bits are 8 to 15, and the stop bit is 0.
 _START = 7
 
 
 class Uart(wiring.Component):
-    """8N1 at `divisor` cycles a bit. Both directions share a timer and a shift register, so it hears itself.
+    """8N1 at `divisor` cycles a bit, four or more. Both directions share a shift register, so it hears itself.
 
     It sends bytes while `send` is high, and listens otherwise; `talking` says which the current byte is. To send,
     put bit number `index` on `bit` within two cycles. Each data bit enters `byte` from the top with a pulse of
@@ -32,8 +30,6 @@ class Uart(wiring.Component):
     done: Out(1)
 
     def __init__(self, divisor: int) -> None:
-        if divisor < MIN_DIVISOR:
-            raise InputError(f"a UART needs at least {MIN_DIVISOR} clock cycles a bit, not {divisor}")
         self._divisor = divisor
         super().__init__()
 

@@ -43,7 +43,7 @@ class CoreDriver(Fabric):
         self._link, self._back_door = link, back_door
         registers = self.registers()
         try:
-            self.shape = CoreShape(*(registers[f"core_{name}"] for name in ("width", "height", "engines")))
+            self.shape = CoreShape(registers["core_width"], registers["core_height"], registers["core_engines"])
         except Decima8Error as error:
             raise CoreFault(f"the core's registers give no valid shape: {error}") from None
 
