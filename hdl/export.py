@@ -5,7 +5,6 @@ from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
-from decima8.hdl.datasheet import datasheet
 from decima8.hdl.protocol import CHIP_MODULE, CORE_MODULE, TOP_MODULE
 from decima8.hdl.shape import CoreShape
 from decima8.host.cache import cached, source_digest
@@ -66,10 +65,14 @@ def conductor_verilog() -> Path:
     return generated("conductor", generate)
 
 
-def export(shape: CoreShape, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write a core's Verilog and its datasheet into `folder`. Return the files."""
+def export(
+    shape: CoreShape, folder: str | os.PathLike[str], *, clock_mhz: float = 60, wishbone: bool = False
+) -> list[Path]:
+    """Write a core's Verilog, its datasheet and what a vendor's flow needs into `folder`. Return the files."""
+    from decima8.hdl.vendor.bundle import bundle
+
+    texts = bundle(shape, clock_mhz, wishbone)
     Path(folder).mkdir(parents=True, exist_ok=True)
-    texts = {f"{TOP_MODULE}.v": fabric_verilog(shape).read_text(), f"{TOP_MODULE}.md": datasheet(shape)}
     for name, text in texts.items():
         write_text(Path(folder, name), text)
     return [Path(folder, name) for name in texts]

@@ -15,7 +15,7 @@ from tests.support import ROOT, cli
 def test_three_tools_read_the_export(shape, tmp_path):
     out = tmp_path / "new folder"
     done = cli("export", "--width", shape[0], "--height", shape[1], "--engines", shape[2], "--out", out)
-    assert done.stdout.splitlines() == [str(out / "decima8.v"), str(out / "decima8.md")]
+    assert done.stdout.splitlines()[:2] == [str(out / "decima8.v"), str(out / "decima8.md")]
     lint = ["verilator", "--lint-only", "--quiet", "--default-language", "1364-2005", *LINT_WAIVERS, "decima8.v"]
     assert process.run("Verilator", lint, cwd=out, env=tools.environment()) == ""
     icarus = ["iverilog", "-g2005", "-Wall", "-o", "out.vvp", "decima8.v"]
