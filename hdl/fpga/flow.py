@@ -30,7 +30,7 @@ class MissedTiming(Decima8Error):
 def build(
     board: Board, shape: CoreShape, folder: str | os.PathLike[str], *, clock_mhz: float | None = None, seed: int = 1
 ) -> Report:
-    """Write a bitstream and `REPORT` into `folder`. A build that starts and fails leaves neither, but leaves its logs."""
+    """Write a bitstream and `REPORT` into `folder`. A build that starts and fails leaves only its logs."""
     pll = board.pll(board.oscillator_mhz, board.clock_mhz if clock_mhz is None else clock_mhz)
     fit.check_shape(board, shape)
     packages = (board.nextpnr.package, "amaranth-boards", WASM_YOSYS.package, "amaranth")

@@ -27,7 +27,10 @@ class Pad(NamedTuple):
 
 
 class Top(Elaboratable, ABC):
-    """Reset lasts until the PLL has been locked, and the button released, for 16 cycles."""
+    """Reset lasts until the PLL has been locked, and the button released, for 16 cycles.
+
+    The clock needs no constraint: nextpnr derives it from the oscillator's and the PLL's settings.
+    """
 
     platform: ClassVar[type]
     button: ClassVar[str]
@@ -40,7 +43,6 @@ class Top(Elaboratable, ABC):
 
     def __init__(self, pll: Pll) -> None:
         self._settings = {f"p_{name}": value for name, value in pll.parameters.items()}
-        self._mhz = pll.mhz
 
     @abstractmethod
     def pll(self, m: Module, oscillator: Any, locked: Signal) -> Instance:
@@ -54,9 +56,8 @@ class Top(Elaboratable, ABC):
             m.submodules[f"{name}_pad"] = pad = io.Buffer(direction, port)
             return pad
 
-        m.domains.sync = sync = ClockDomain()
+        m.domains.sync = ClockDomain()
         m.domains.start = ClockDomain(reset_less=True)
-        platform.add_clock_constraint(sync.clk, self._mhz * 1e6)
         locked = Signal()
         allowed = Signal()
         waited = Signal(5)
@@ -66,7 +67,7 @@ class Top(Elaboratable, ABC):
             m.d.start += waited.eq(0)
         with m.Elif(~waited[-1]):
             m.d.start += waited.eq(waited + 1)
-        m.d.comb += ClockSignal("start").eq(sync.clk), sync.rst.eq(~waited[-1])
+        m.d.comb += ClockSignal("start").eq(ClockSignal()), ResetSignal().eq(~waited[-1])
 
         uart = platform.request("uart", dir="-")
         inputs: dict[str, Value] = {"clk": ClockSignal(), "rst": ResetSignal(), "rx": buffer("rx", "i", uart.rx).i}
