@@ -102,6 +102,8 @@ class Closure(wiring.Component):
         # into it from the row before, and back.
         sources = wire(m, "sources", Mux(reverse, columns, self.state.data.locked))
         north, level, south = (edges(self.routing.data, dy, sources) for dy in (-1, 0, 1))
+        for links in (north, level, south):
+            links[1] &= shifted(columns, -1)  # No edge leaves the window.
         to_previous = _either(upward, south, north)
         from_previous = _load(m, "to_next", _either(upward, north, south), valid[1])
         along = _load(m, "along", _either(reverse, _reversed(level), level), valid[1])
@@ -113,10 +115,10 @@ class Closure(wiring.Component):
 
         # Stage 2 closes the row.
         closed, unreached = register(width, "closed"), register(width, "unreached")
-        entered = wire(m, "entered", known | gated(~rows[2].first, heads(onward, closed) & columns))
+        entered = wire(m, "entered", known | gated(~rows[2].first, heads(onward, closed)))
         flooded = _flood(entered, along[1]) | wire(m, "mirrored", _flood(entered[::-1], along[-1][::-1]))[::-1]
         with m.If(valid[2]):
-            m.d.sync += closed.eq(flooded & columns), unreached.eq(gated(~rows[2].first, columns & ~closed))
+            m.d.sync += closed.eq(flooded), unreached.eq(gated(~rows[2].first, ~closed))
         back = _load(m, "back_held", back, valid[2])
 
         # Stage 3 stores it, and looks back.

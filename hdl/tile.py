@@ -16,7 +16,7 @@ def sum_shape(weight: Shape) -> Shape:
 class WeightedSum(wiring.Component):
     """The chord times eight weights: `delta` from column sums, or a row's sum from its weights.
 
-    `total` comes `LATENCY` cycles after `en` and `weights`. `chord` must be steady meanwhile.
+    `total` comes `LATENCY` cycles after `en`, `weights` and `chord`.
     """
 
     LATENCY = 3
@@ -30,12 +30,14 @@ class WeightedSum(wiring.Component):
         m = Module()
         en = taps(m, self.en, self.LATENCY - 1, "en")
         weights = register(self.weights.shape(), "operands")
+        # Each has its own copy of the chord, since on an FPGA they lie far apart.
+        chord = register(CHORD, "levels")
         products = [register(signed(self._weight.width + 4), f"product_{lane}") for lane in range(LANES)]
         total = register(self.total.shape(), "sum")
         with m.If(en[0]):
-            m.d.sync += weights.eq(self.weights)
+            m.d.sync += weights.eq(self.weights), chord.eq(self.chord)
         with m.If(en[1]):
-            m.d.sync += [product.eq(weights[lane] * self.chord[lane]) for lane, product in enumerate(products)]
+            m.d.sync += [product.eq(weights[lane] * chord[lane]) for lane, product in enumerate(products)]
         with m.If(en[2]):
             m.d.sync += total.eq(tree(products))
         m.d.comb += self.total.eq(total)

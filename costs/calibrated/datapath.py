@@ -72,6 +72,7 @@ def update(core: Any, unit: Any, tile: Any, thr_after: int) -> None:
         unit.summed_at = core.cycle
         for lane in range(LANES):
             n.operand_toggles += popcount((unit.operands[lane] ^ tile.sums[lane]) & 0x7F)
+            n.operand_toggles += popcount(unit.chord[lane] ^ core.chord[lane])
         n.partial_product_toggles += multiply(unit, tile.sums, core.chord)
         products, adders = _add(unit)
         n.product_toggles += products

@@ -38,7 +38,7 @@ EVENTS = {
     "update_spells": "times that a datapath's accumulator is enabled after a pause",
     "sum_spells": "the same for its multipliers",
     "adder_toggles": "at its first adder, which switches whether it is enabled or not",
-    "operand_toggles": "in the datapaths' column sums",
+    "operand_toggles": "in the datapaths' column sums and chords",
     "partial_product_toggles": "inside their multipliers",
     "product_toggles": "in their products",
     "sum_toggles": "in their adder trees",

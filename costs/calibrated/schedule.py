@@ -223,10 +223,6 @@ def _take_chord(core: Any, chord: Any) -> None:
     for lane in range(LANES):
         n.chord_toggles += popcount(core.chord[lane] ^ chord[lane])
         core.chord[lane] = chord[lane]
-    for engine in range(core.engines):
-        unit = core.datapaths[engine]
-        n.partial_product_toggles += datapath.multiply(unit, unit.operands, core.chord)
-    n.row_product_toggles += datapath.multiply(core.row_sum, core.row_sum.operands, core.chord)
 
 
 def _entry_point(version: str) -> Callable[..., None]:

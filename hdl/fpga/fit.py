@@ -24,10 +24,7 @@ def _require(board: Board, shape: CoreShape, needs: dict[str, tuple[int, int]], 
 
 
 def check_shape(board: Board, shape: CoreShape) -> None:
-    needs = {
-        "bits of RAM": (shape.width * shape.height * _BITS_A_TILE, board.memory_bits),
-        "multipliers": (shape.engines * board.multipliers_per_engine, board.resources["multipliers"].capacity),
-    }
+    needs = {"bits of RAM": (shape.width * shape.height * _BITS_A_TILE, board.memory_bits)}
     _require(board, shape, needs, "at least ")
 
 
