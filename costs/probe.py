@@ -1,4 +1,4 @@
-"""How a device reports what it measured. Nothing in this package measures."""
+"""How a device reports what it measured."""
 
 import math
 from dataclasses import dataclass

@@ -23,7 +23,7 @@ class CoreShape:
     width: int
     height: int
     engines: int
-    #: For the smallest FPGAs: fewer and narrower RAM ports, and more cycles a flash.
+    #: For the smallest FPGAs: it works a tile at a time, and takes more cycles a flash.
     compact: bool = False
 
     def __post_init__(self) -> None:

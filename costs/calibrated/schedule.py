@@ -1,4 +1,4 @@
-"""The kernel that follows the core's schedule through ticks that the emulator has played. hdl/row_array.py is the original.
+"""The kernel that follows the schedule of hdl/row_array.py through ticks that the emulator has played.
 
 Tiles lie inside a border, so that tile (x, y) is `tiles[y + 1, x + 1]`.
 """

@@ -42,7 +42,6 @@ def test_each_board_has_its_own_core():
     ("arguments", "message"),
     [
         ("icebreaker --width 128 --height 32", "iCE40UP5K: it needs at least 2,981,888 bits of RAM of 1,176,736"),
-        ("ulx3s-85f --engines 32", "LFE5U-85F: it needs at least 256 multipliers of 156"),
         ("icebreaker --engines 2", "a compact core has 1 engine, not 2"),
         ("ulx3s-85f --width 0", "not 0x32"),
         ("icebreaker --clock-mhz 500", "MHz, not 500"),

@@ -1,16 +1,23 @@
+import pytest
 from tqdm import tqdm
 
 import decima8
+from decima8 import CoreShape
 from decima8.testbench.bench import Bench
 from decima8.testbench.check import check
 from tests.support import DIGITS, answers, digits
 
 
-def test_handwritten_digits_on_the_full_core(reported, record_property):
+@pytest.mark.parametrize(
+    ("shape", "tiles", "expected"),
+    [(CoreShape(32, 8, 1, compact=True), 256, 402), (CoreShape(128, 32, 16), 4096, 556)],
+    ids=["compact", "full"],
+)
+def test_handwritten_digits(shape, tiles, expected, reported, record_property):
     images, labels = digits()
 
     def scenario(fabric):
-        fabric.bake(decima8.load_bake(DIGITS / "digits-4096.d8p"))
+        fabric.bake(decima8.load_bake(DIGITS / f"digits-{tiles}.d8p"))
         right = 0
         with tqdm(desc="The RTL reads digits", total=len(images), unit=" digits", mininterval=0.5) as bar:
             for start in range(0, len(images), 20):
@@ -22,7 +29,7 @@ def test_handwritten_digits_on_the_full_core(reported, record_property):
         return right, fabric.flashes
 
     with reported() as waveform:
-        right, flashes = check(Bench(decima8.CoreShape(128, 32, 16)), scenario, waveform)
+        right, flashes = check(Bench(shape), scenario, waveform)
     record_property("flashes", flashes)
-    record_property("note", f"{right} of {len(labels)} right on 128x32")
-    assert (right, flashes) == (556, 599 * 8)
+    record_property("note", f"{right} of {len(labels)} right on {shape}")
+    assert (right, flashes) == (expected, 599 * 8)
