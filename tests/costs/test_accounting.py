@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -35,6 +36,7 @@ def test_the_whole_report():
         "latency": {"step_ns": 7, "total_ns": 70},
         "per_flash": per_flash,
         "per_tick": {name: value / 2 for name, value in per_flash.items()},
+        "per_sample": None,
         "stages": {
             "synapses": {"event": "sop", "count": 160, "pj": 320},
             "accumulators": {"event": "ac", "count": 10, "pj": 50},
@@ -45,6 +47,7 @@ def test_the_whole_report():
         "unpriced": ["fuses", "collapse", "bus"],
         "measured": None,
         "notes": ["estimate only; no device measured", "a note"],
+        "gates": None,
     }
 
 
@@ -107,8 +110,15 @@ def test_frames_are_counted_as_one_run_counts_them(resets):
     emulator = decima8.Emulator(BAKE, count=True)
     emulator.run(FRAMES, **resets)
     report = estimate_energy(BAKE, FRAMES, **resets)
-    assert report == account(emulator.counts(), "reference")
+    assert replace(report, per_sample=None) == account(emulator.counts(), "reference")
     assert report.ops["mac"] == 64 * 256 * 2500
+
+
+def test_a_sample_is_the_frames_between_two_resets():
+    assert estimate_energy(BAKE, FRAMES).per_sample is None
+    report = estimate_energy(BAKE, FRAMES, reset_every=5)
+    assert (report.per_sample["flashes"], report.per_sample["mac"]) == (5, 5 * 64 * 256)
+    assert report.per_sample["total_j"] == pytest.approx(report.energy.total_pj / 500 * 1e-12, abs=0)
 
 
 def test_a_livelier_tape_costs_more():
