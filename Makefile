@@ -17,11 +17,11 @@ sim: setup
 	$(BIN)/pytest -q -s --tb=short --sim-table --seed=$(SEED) $(SUITES)
 
 test: setup
-	$(BIN)/pytest -q -n 2 -m "not full"
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not full"
 
 test-full: setup
 	command -v sta || { $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy opensta; }
-	$(BIN)/pytest -q -n 2 -m full
+	$(BIN)/pytest -q -n 2 --dist worksteal -m full
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -91,14 +91,11 @@ class RowArray(TileArray):
     def _answer(self, m: Module) -> None:
         """Share the memories' read ports with CFG."""
         inspect, thr, granted = self.inspect, self._sweep.thr, self._orders.granted
-        state, fired = (
-            layouts.read_port(inspect.at.y.shape(), plane.read.data.shape()).create(path=(name,))
-            for name, plane in (("inspected_state", self._state), ("inspected_fired", self._fired))
-        )
-        serve(m, self._state.read, self._closure.state, state, self._sweep.state)
+        state = self._state.read
+        fired = layouts.read_port(inspect.at.y.shape(), self._shape.width).create(path=("inspected_fired",))
+        serve(m, state, self._closure.state, self._sweep.state)
         serve(m, self._fired.read, fired, self._scanner.plane)
-        for port in (state, fired):
-            m.d.comb += port.en.eq(granted), port.at.eq(inspect.at.y)
+        m.d.comb += fired.en.eq(granted), fired.at.eq(inspect.at.y)
 
         x, lane_bits = inspect.at.x, exact_log2(self._shape.engines)
         m.d.comb += thr.en.eq(granted), thr.at.y.eq(inspect.at.y), thr.at.word.eq(x.shift_right(lane_bits))

@@ -29,7 +29,8 @@ class Sweep(wiring.Component):
 
     `update` is READ (§5.2) for the tiles in `reached`; all others go cold. `clear` is a domain reset
     (§6.3) by the steady `clear_mask`, which spares the tiles in `reached`. A row takes one cycle
-    for each word with work in it, and at least one. While `busy` is low, `thr` reads accumulators.
+    for each word with work in it, and at least one. While `busy` is low, `thr` reads accumulators,
+    and has `state` read their row.
     """
 
     def __init__(self, shape: CoreShape) -> None:
@@ -87,8 +88,12 @@ class Sweep(wiring.Component):
                 m.d.sync += word[name].eq(row.word_select(number, lanes) if shape.words > 1 else row)
 
         advance = ~holding | last
-        for port in (self.reached, self.state):
-            m.d.comb += port.en.eq(fetching & advance), port.at.eq(fetch_y)
+        m.d.comb += [
+            self.reached.en.eq(fetching & advance),
+            self.reached.at.eq(fetch_y),
+            self.state.en.eq(self.reached.en | self.thr.en),
+            self.state.at.eq(Mux(fetching, fetch_y, self.thr.at.y)),  # `thr.en` comes too late to choose.
+        ]
         with m.If(advance):
             m.d.sync += holding.eq(fetched), fetched.eq(fetching)
             with m.If(fetched):

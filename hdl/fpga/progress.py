@@ -21,13 +21,12 @@ _STAGES = {
     r"^Info: Packing constants": "packing",
     r"^Info: Placed \d+ cells based on constraints": "placing",
     r"^Info: Running simulated annealing placer": "refining the placement",
-    r"^Info: (?:Routing \d+ arcs|Running router2)": "routing",
+    r"^Info: Routing \d+ arcs": "routing",
 }
 #: The lines that say how far a stage is.
 _DETAILS = {
     r"at iteration #(\d+)": "iteration {}",
     r"(?m)^Info: +\d+ \|[ \d]+\|[ \d]+\| +(\d+)\|": "{} arcs left",
-    r"overused=(\d+)": "{} wires overused",
 }
 
 

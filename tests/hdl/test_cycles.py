@@ -31,7 +31,7 @@ def core():
 def test_the_snake_as_it_grows_through_every_tile(core):
     bake = decima8.load_bake(WORKLOADS / "snake-4096.d8p")
     core.bake(bake)
-    trace = core.run(decima8.load_tape(WORKLOADS / "random.vsb")[:4200])
+    trace = core.run(decima8.load_tape(WORKLOADS / "random.vsb")[:6000])
     assert core.state().locked.all()
     assert trace.cycles.max() <= bound(bake, turns=0, fires=1, drivers=1)
 

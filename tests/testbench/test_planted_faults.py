@@ -49,14 +49,14 @@ def test_a_wrong_comparison_is_named_repeated_and_recorded(tmp_path):
 
 @pytest.mark.full
 def test_a_core_that_hangs_is_a_mismatch(tmp_path):
-    verilog = planted(tmp_path, "decima8_core_sequencer", r"if \(rst\) vsb__oe|vsb__oe <= [^;]*;", "vsb__oe <= 0;")
+    verilog = planted(tmp_path, "decima8_core_sequencer", r"vsb__oe <= _\w+;", "vsb__oe <= 0;")
     done = cli("check", *case_arguments("ring-3x2"), "--verilog", verilog, cwd=tmp_path)
     assert (done.returncode, done.stdout.splitlines()[0]) == (1, "MISMATCH: frame 0, the core hangs")
 
 
 @pytest.mark.full
 def test_a_loader_that_ignores_the_crc_is_caught(tmp_path):
-    verilog = planted(tmp_path, "decima8_core_loader_framer", r"faults__crc <= [^;]*;", "faults__crc <= 0;")
+    verilog = planted(tmp_path, "decima8_core_loader_framer", "faults__crc <= 1'h1;", "faults__crc <= 0;")
     blob = bytearray(decima8.encode_bake(decima8.Bake.build(1, 1)))
     blob[-1] ^= 1
     with decima8.Rtl(core=Bench(verilog)) as core, pytest.raises(decima8.Mismatch, match=r"accepted .* BakeCRCFail"):
