@@ -3,6 +3,8 @@
 Commands import their machinery when they run, so that `--help` is quick.
 """
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -47,6 +49,9 @@ def _fail(message: object, code: int = 1) -> int:
 def main() -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("decima8").setLevel(logging.INFO)
+    # Numba's imports make many objects and little garbage. Searching them, as they come and at exit, slows a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Leave through the `with` blocks, which stop simulators and remove half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
