@@ -62,8 +62,11 @@ class CoreShape:
         return cls(width, height, engines, compact)
 
     def require(self, bake: Bake) -> None:
-        if bake.width > self.width or bake.height > self.height:
-            detail = f"a {bake.width}x{bake.height} grid does not fit a core of {self.width}x{self.height} tiles"
+        self.require_grid(bake.width, bake.height)
+
+    def require_grid(self, width: int, height: int) -> None:
+        if width > self.width or height > self.height:
+            detail = f"a {width}x{height} grid does not fit a core of {self.width}x{self.height} tiles"
             raise DoesNotFit(Status.TopologyMismatch, detail)
 
     @property

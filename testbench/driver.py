@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima8.contract.bake import Bake
-from decima8.contract.blob import decode_bake
+from decima8.contract.blob import declared_grid, decode_bake
 from decima8.contract.constants import ALL_DOMAINS
 from decima8.contract.errors import BakeError, Decima8Error, NotBaked, Status
 from decima8.contract.fabric import Batch, Fabric
@@ -23,6 +23,8 @@ _REGISTERS = record_dtype(REGISTERS)
 _READ_REGISTERS = frame(request(Opcode.REGISTERS, 0), _REGISTERS.itemsize)
 _READ_RESULT = frame(request(Opcode.REGISTERS, 0), RESULT.itemsize)
 _RESET_ON_WINNER = frame(request(Opcode.RESET_DOMAIN, ALL_DOMAINS), step=Step.FRAME_IF_FIRED)
+#: Faults that a grid beyond the core can hide, since the loader judges the size first.
+_FOUND_AFTER_SIZE = (Status.BakeBadTLVLen, Status.BakeReservedNonZero)
 _REPLY_BYTES_AT_ONCE = 1 << 22
 _SHORT = "the core gave too few bytes"
 
@@ -87,6 +89,8 @@ class CoreDriver(Fabric):
                 raise CoreFault(f"the core accepted a blob that it must refuse with {error}") from None
             if status == error.status:
                 raise
+            if status == Status.TopologyMismatch and error.status in _FOUND_AFTER_SIZE:
+                self.shape.require_grid(*declared_grid(blob))
         if status != Status.OK:
             raise BakeError(status, "the core refused the blob")
         for name in ("bake_id", "profile_id", "settle_ns"):
