@@ -3,13 +3,13 @@ from pathlib import Path
 
 import click
 
-from benchmarks import emulator, energy, rtl
+from benchmarks import emulator, energy, gates, rtl
 
 PARTS = ("emulator", "energy", "rtl")
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "gates"]))
 @click.option(
     "--peer",
     type=click.Path(exists=True, dir_okay=False, executable=True, path_type=Path),
@@ -17,7 +17,7 @@ PARTS = ("emulator", "energy", "rtl")
 )
 @click.option("--fresh", type=click.IntRange(0), metavar="SEED", help="Deal new bakes and tapes of the same shapes.")
 def main(parts: tuple[str, ...], peer: Path | None, fresh: int | None) -> None:
-    """Run the named parts of the benchmark, or all of them."""
+    """Run the named parts of the benchmark, or all but `gates`, which is slow."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("decima8").setLevel(logging.INFO)
     if "emulator" in (parts or PARTS):
@@ -26,6 +26,8 @@ def main(parts: tuple[str, ...], peer: Path | None, fresh: int | None) -> None:
         energy.report()
     if "rtl" in (parts or PARTS):
         rtl.report()
+    if "gates" in parts:
+        gates.report()
 
 
 main()

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from tabulate import tabulate
 
 _HERE = Path(__file__).parent
-_DIGITS = _HERE.parent / "examples/digits"
+EXAMPLES = _HERE.parent / "examples"
+_DIGITS = EXAMPLES / "digits"
 
 
 class Workload(NamedTuple):

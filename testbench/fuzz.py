@@ -18,7 +18,8 @@ def _damaged(rng: Generator, data: bytes) -> bytes:
     """Change, drop or add a few bytes. Half of the changes are near the start, where headers are."""
     at = int(rng.integers(max(1, min(len(data), 48) if rng.random() < 0.5 else len(data))))
     old = data[at] if data else 0
-    new = rng.choice([old ^ 1 << rng.integers(8), old + 1 & 255, old - 1 & 255, 0, 255, rng.integers(256)])
+    flipped, anything = old ^ 1 << int(rng.integers(8)), int(rng.integers(256))
+    new = rng.choice([flipped, old + 1 & 255, old - 1 & 255, 0, 255, anything])
     size = int(rng.integers(1, 9))
     match rng.integers(10):
         case 0:
