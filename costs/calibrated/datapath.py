@@ -1,4 +1,4 @@
-"""Kernel parts: the bits that toggle as tiles pass through the datapaths, the bus and the arbiter."""
+"""Kernel parts: the bits that toggle as tiles pass through the datapaths and the arbiter."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ from decima8.costs.calibrated.memory import IDENTITY, WEIGHT
 from decima8.emulator.simd import inline, popcount
 
 _PRODUCT, _SUM, _THR, _RAW = ((1 << bits) - 1 for bits in (11, 14, 16, 17))
-_ROWS_IN_TIME = 2
 
 
 @inline
@@ -112,31 +111,11 @@ def fire(core: Any, tile: Any, at: int) -> None:
 
 
 @inline
-def copy(core: Any, count: int) -> None:
-    """Locked writers."""
-    core.counts.copies += count
-    for lane in range(LANES):
-        core.bus[lane] += count * core.chord[lane]
-
-
-@inline
-def drive(core: Any, tile: Any, at: int) -> int:
-    """An unlocked writer under a locked parent. Return its cycles. Most of the one before is not on the bus yet."""
-    n, saturated = core.counts, True
-    for lane in range(LANES):
-        saturated &= core.bus[lane] > MAX_LEVEL
-        core.bus[lane] += core.on_its_way[lane]
-        core.on_its_way[lane] = 0
-    if saturated:
-        n.skipped_drivers += 1
-        return 1
-    n.drivers += 1
-    for row in range(LANES):
-        seek(core, WEIGHT, at * LANES + row)
-        n.weight_toggles += popcount(core.weight ^ tile.weight[row])
-        core.weight = tile.weight[row]
-        n.row_product_toggles += multiply(core.row_sum, tile.weights[row], core.chord) + sum(_add(core.row_sum))
-        (core.bus if row < _ROWS_IN_TIME else core.on_its_way)[row] += min(
-            MAX_LEVEL, max(0, core.row_sum.adders[1] + 7) >> 3
-        )
-    return LANES
+def multiply_row(core: Any, at: int, row: int) -> int:
+    """A row of the matrix of an unlocked writer under a locked parent. Return the level that it drives."""
+    n, tile = core.counts, core.tiles[1 + at // core.core_width, 1 + at % core.core_width]
+    seek(core, WEIGHT, at * LANES + row)
+    n.weight_toggles += popcount(core.weight ^ tile.weight[row])
+    core.weight = tile.weight[row]
+    n.row_product_toggles += multiply(core.row_sum, tile.weights[row], core.chord) + sum(_add(core.row_sum))
+    return min(MAX_LEVEL, max(0, core.row_sum.adders[1] + 7) >> 3)

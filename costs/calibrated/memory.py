@@ -92,6 +92,8 @@ _DATAPATH = np.dtype(
         *[(name, "i8") for name in ("augend", "addend", "moved", "above", "below", "updated_at", "summed_at")],
     ]
 )
+#: A drive is on its way to the bus for fewer cycles than this.
+BUS_DELAYS = 8
 #: Between the last row that passed a place and the next, for each column.
 _ROWS = ("edges", "reach", "state")
 CORE = np.dtype(
@@ -101,11 +103,13 @@ CORE = np.dtype(
         *[(name, "i8") for name in ("cycle", "row", "word", "identity", "weight")],
         ("chord", "i8", LANES),
         ("bus", "i8", LANES),
-        ("on_its_way", "i8", LANES),
+        ("on_its_way", "i8", (BUS_DELAYS, LANES)),
         ("trees", _TREE, len(_RAMS)),
         *[(name, "i8", MAX_WIDTH) for name in _ROWS],
         ("row_done", "i8", MAX_HEIGHT),
         ("row_copies", "i8", MAX_HEIGHT),
+        ("row_drivers", "i8", MAX_HEIGHT),
+        ("drivers", "i8", MAX_WIDTH * MAX_HEIGHT),
         ("routing_distance", "i8", (MAX_HEIGHT, MAX_HEIGHT)),
         ("datapaths", _DATAPATH, max(ENGINE_COUNTS)),
         ("row_sum", _DATAPATH),

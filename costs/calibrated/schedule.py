@@ -6,9 +6,10 @@ Tiles lie inside a border, so that tile (x, y) is `tiles[y + 1, x + 1]`.
 from collections.abc import Callable
 from typing import Any
 
-from decima8.contract.constants import ALL_DOMAINS, DIRECTIONS, DOMAINS, LANES, MAX_LEVEL, Route
+from decima8.contract.constants import ALL_DOMAINS, DIRECTIONS, DOMAINS, LANES, Route
 from decima8.costs.calibrated import datapath
 from decima8.costs.calibrated.datapath import seek
+from decima8.costs.calibrated.drivers import drive
 from decima8.costs.calibrated.memory import COLUMN_SUM, FUSE, ROUTING
 from decima8.emulator.simd import inline, popcount
 from decima8.hdl.shape import MAX_WIDTH
@@ -18,8 +19,7 @@ from decima8.host.compiling import Announcer, compiled
 _DX, _DY = (tuple(step[axis] for step in DIRECTIONS.values()) for axis in range(2))
 _EDGES, _BUS_R, _BUS_W = len(DIRECTIONS), Route.BUS_R.value, Route.BUS_W.value
 #: Cycles from a swept row to its scanning, and from a tile's turn to the end of the work on it.
-_TO_ARBITER, _TO_DRIVERS, _TO_COPIES, _ARBITRATING, _MULTIPLYING = 2, 3, 5, 2, 6
-_ENOUGH_COPIES = MAX_LEVEL + 1
+_TO_ARBITER, _ARBITRATING = 2, 2
 
 
 @inline
@@ -140,43 +140,20 @@ def _arbitrate(core: Any) -> int:
 
 
 @inline
-def _drive(core: Any) -> int:
-    """Return the cycle in which the bus is done. Copies of the chord get the cycles that multiplying leaves."""
-    copies = copied = scanned = free = done = 0
+def _list_writers(core: Any) -> None:
+    """Count each row's locked writers, and list the unlocked ones that have a locked parent."""
+    listed = 0
     for y in range(1, 1 + core.height):
         _read_routing(core, y)
-        core.row_copies[y - 1] = 0
-        for x in range(1, 1 + core.width):
-            core.row_copies[y - 1] += core.tiles[y, x].was_locked and core.tiles[y, x].routing & _BUS_W != 0
-    for lane in range(LANES):
-        core.bus[lane] = core.on_its_way[lane] = 0
-    row = 0
-    for y in range(1, 2 + core.height):
-        if y <= core.height:
-            known = core.row_done[y] if y < core.height else core.row_done[y - 1] + 1
-            scanned = max(scanned + 1, known + _TO_DRIVERS)
+        core.row_copies[y - 1] = core.row_drivers[y - 1] = 0
         for x in range(1, 1 + core.width):
             tile = core.tiles[y, x]
-            drives = tile.was_warm and tile.routing & _BUS_W and not tile.was_locked and _entered(core, x, y, False, -1)
-            if not drives and y <= core.height:
-                continue
-            turn = max(scanned + 1, free)
-            while row < core.height and copies < _ENOUGH_COPIES:
-                start = max(copied, core.row_done[row] + _TO_COPIES)
-                room = turn + _MULTIPLYING - 1 - start if drives else _ENOUGH_COPIES
-                if room <= 0:
-                    break
-                count = min(core.row_copies[row], _ENOUGH_COPIES - copies, room)
-                datapath.copy(core, count)
-                copies, copied = copies + count, start + count if count else copied
-                core.row_copies[row] -= count
-                row += core.row_copies[row] == 0
-            if drives:
-                at = (y - 1) * core.core_width + x - 1
-                scanned, free = turn, turn + datapath.drive(core, tile, at)
-                if free > turn + 1:
-                    done, copied = free + _MULTIPLYING, free + _MULTIPLYING - 1
-    return max(scanned, free, done, copied + 1 if copies else 0)
+            if tile.routing & _BUS_W and tile.was_locked:
+                core.row_copies[y - 1] += 1
+            elif tile.routing & _BUS_W and tile.was_warm and _entered(core, x, y, False, -1):
+                core.row_drivers[y - 1] += 1
+                core.drivers[listed] = (y - 1) * core.core_width + x - 1
+                listed += 1
 
 
 @inline
@@ -247,7 +224,8 @@ def _entry_point(version: str) -> Callable[..., None]:
             used += record.fired_count
             _close(core, False)
             _sweep(core, True, thr[tick])
-            busy = max(_arbitrate(core), _drive(core))
+            _list_writers(core)
+            busy = max(_arbitrate(core), drive(core))
             core.counts.backlog += busy - core.row_done[core.height - 1]
             if mask:
                 _auto_reset(core, record, thr[tick])

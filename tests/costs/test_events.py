@@ -39,7 +39,7 @@ def test_events_give_the_cycles_of_the_rtl():
             cycles, counted = rtl.run(frames, **resets).cycles.sum(), events(bake, frames, **resets)
             assert events(bake, frames[:7], frames[7:], **resets) == counted
             samples.append(Sample(counted, cycles, {"all": cycles}))
-    assert fit(samples[:90]).errors(samples[90:]).cycles_worst < 0.03
+    assert fit(samples[:90]).errors(samples[90:]).cycles_worst < 0.01
 
 
 def test_the_fit_finds_known_costs():
