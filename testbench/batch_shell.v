@@ -66,13 +66,23 @@ module batch_shell;
 
   integer script = 0, out = 0, waited = 0, at;
   reg [1:0] fault = 0;
+  reg [63:0] held;  // Bytes on their way out, the latest on top: a call of $fwrite costs far more than a byte.
+  reg [3:0] holding = 0;
   task put(input integer size, input [31:0] value);
     begin
       if (^value === 1'bx) fault = 2;
       if (fault == 0) repeat (size) begin
-        $fwrite(out, "%c", value[7:0]);
+        held = {value[7:0], held[63:8]};
+        holding = (holding + 1) % 8;
+        if (holding == 0) $fwrite(out, "%u", held);
         value = value >> 8;
       end
+    end
+  endtask
+  task flush;
+    while (holding != 0) begin
+      $fwrite(out, "%c", held[64 - 8 * holding +: 8]);
+      holding = holding - 1;
     end
   endtask
 
@@ -102,6 +112,7 @@ module batch_shell;
 `endif
 `ifdef PROBE_ROWS  // The back door; readback.py reads what it writes.
       if (probe) begin
+        flush;
         for (at = 0; at < `PROBE_ROWS; at = at + 1)
           $fwrite(out, "%u%u", 1'(core.array.state.written >> at) ? core.array.state.rows[at] : '0,
                   1'(core.array.fired.written >> at) ? core.array.fired.rows[at] : '0);
@@ -109,6 +120,7 @@ module batch_shell;
       end
 `endif
       if (next < 0 && idle || fault != 0) begin
+        flush;
         $fclose(script);
         $fclose(out);
         playing <= 0;

@@ -21,6 +21,8 @@ _FLAGS = (
     *("--x-initial", "unique", "--x-assign", "unique"),
 )
 _MAKE = ("CXX=g++", "LINK=g++", "AR=ar", "OPT_FAST=-O2", "OPT_GLOBAL=-O2")
+#: A cycle of a small design is one long function with no loops, which is fastest as compact code with few live values.
+_SMALL_BYTES, _SMALL_MAKE = 300_000, ("OPT_FAST=-Os -fno-tree-pre -fno-code-hoisting -fno-gcse",)
 _HUGE_FLAGS, _HUGE_MAKE = ("--output-split-cfuncs", "500"), ("OPT_FAST=-O1",)
 #: A design that needs every part of Verilator's run-time library that the shells need.
 _SEED_DESIGN = b"module seed; reg clk /*verilator public_flat_rw*/ = 0; always #1 clk = ~clk; endmodule"
@@ -47,7 +49,8 @@ def compiled(
     runtime = _built("seed", {"seed.v": _SEED_DESIGN}, flags, [], f"Compiling Verilator's library{note} (once)")
     linking = ["VM_GLOBAL_FAST=", "VM_GLOBAL_SLOW=", "USER_LDLIBS=" + " ".join(sorted(map(str, runtime.glob("*.o"))))]
     flags += [f"-D{define}" for define in defines] + [*_HUGE_FLAGS] * huge
-    return _built(top, sources, flags, linking + [*_HUGE_MAKE] * huge, doing + note)
+    small = sum(map(len, sources.values())) < _SMALL_BYTES
+    return _built(top, sources, flags, [*linking, *_SMALL_MAKE * small, *_HUGE_MAKE * huge], doing + note)
 
 
 def _built(top: str, sources: dict[str, bytes], flags: list[str], make: list[str], doing: str) -> Path:
