@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from decima8.contract.bake import Bake
 from decima8.contract.blob import decode_bake
-from decima8.contract.fabric import as_levels
+from decima8.contract.fabric import as_levels, in_pieces
 from decima8.contract.resets import ResetPolicy
 from decima8.costs.calibrated import table as calibrated
 from decima8.costs.calibrated.events import EventCounter
@@ -19,8 +19,6 @@ from decima8.emulator.counts import Counts
 from decima8.emulator.engine import Emulator
 
 AnyTable = CostTable | CalibratedTable
-#: It bounds the memory of the results, which are thrown away.
-_FRAMES_AT_ONCE = 1024
 
 
 def load_table(path: str | os.PathLike[str]) -> AnyTable:
@@ -38,9 +36,8 @@ def counter(bake: Bake, table: AnyTable | None = None) -> Emulator:
 
 def count(bake: Bake, frames: ArrayLike, resets: ResetPolicy, table: AnyTable | None = None) -> Emulator:
     """Return a `counter` that has played these frames."""
-    emulator, levels = counter(bake, table), as_levels(frames)
-    pieces = (levels[at : at + _FRAMES_AT_ONCE] for at in range(0, len(levels), _FRAMES_AT_ONCE))
-    for _ in emulator.stream(pieces, resets):
+    emulator = counter(bake, table)
+    for _ in emulator.stream(in_pieces(frames), resets):
         pass
     return emulator
 

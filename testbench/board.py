@@ -8,15 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima8.contract.bake import Bake
-from decima8.contract.fabric import as_levels
+from decima8.contract.fabric import in_pieces
 from decima8.contract.resets import ResetPolicy
 from decima8.contract.results import Trace
 from decima8.costs.probe import Measurement
 from decima8.hdl.packets import BAUD
 from decima8.testbench.driver import CoreDriver
 from decima8.testbench.serial_link import SerialLink
-
-_FRAMES_AT_ONCE = 1024
 
 
 class Board(CoreDriver):
@@ -33,9 +31,9 @@ class Board(CoreDriver):
 
     def measure(self, bake: Bake, frames: NDArray[np.integer], resets: ResetPolicy) -> Measurement:
         """As a `Probe`: bake, play the frames, and return their `timing`."""
-        levels = as_levels(frames)
+        pieces = in_pieces(frames)
         self.bake(bake)
-        return self.timing(self.stream(np.split(levels, range(_FRAMES_AT_ONCE, len(levels), _FRAMES_AT_ONCE)), resets))
+        return self.timing(self.stream(pieces, resets))
 
     def timing(self, traces: Iterable[Trace]) -> Measurement:
         """The time that the core spent on flashes and their resets, by its own count. The line's is not in it."""

@@ -1,9 +1,8 @@
 """The commands about energy: `energy` and `calibrate`."""
 
-import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 from click.core import ParameterSource
@@ -53,16 +52,6 @@ def _refuse(names: tuple[str, ...], why: str) -> None:
             raise click.UsageError(f"--{name.replace('_', '-')} {why}", context)
 
 
-def _open_output(resources: ExitStack, out: Path, *inputs: Path | None) -> BinaryIO:
-    from decima8.cli.playback import protect_inputs
-    from decima8.host.files import atomic_write
-
-    if str(out) == "-":
-        return sys.stdout.buffer
-    protect_inputs(out, *inputs)
-    return resources.enter_context(atomic_write(out))
-
-
 @click.command()
 @playback_options
 @click.option("--store", type=PATH, metavar="DIR", help="Price a stored run instead of a bake and a tape.")
@@ -85,6 +74,8 @@ def energy(
     list_targets: bool,
 ) -> None:
     """Estimate the energy that a tape or a stored run takes, as JSON. With --port, a board times it."""
+    from decima8.cli.playback import open_output
+
     if target is not None and costs is not None:
         raise click.UsageError("give --target or --costs, not both")
     if store:
@@ -95,7 +86,7 @@ def energy(
         _refuse(("baud",), "needs --port")
     with ExitStack() as resources:
         inputs = playback.bake, playback.tape, costs, gates.liberty, gates.spef, gates.ram_costs
-        file = _open_output(resources, out, *inputs)
+        file = open_output(resources, out, *inputs)
         if list_targets:
             file.write(_target_list().encode())
             return
@@ -200,10 +191,11 @@ def calibrate(
     core: CoreChoice, liberty: Path | None, macros: bool | None, clock_mhz: float, runs: int, seed: int, out: Path
 ) -> None:
     """Fit a cost table to gate-level runs of one core, for `energy --costs`. It takes minutes."""
+    from decima8.cli.playback import open_output
     from decima8.testbench.gate.calibration import calibrate as fit
 
     with ExitStack() as resources:
-        file, shape = _open_output(resources, out, liberty), decima8.CoreShape.choose(*core)
+        file, shape = open_output(resources, out, liberty), decima8.CoreShape.choose(*core)
         table = fit(shape, liberty=liberty, macros=macros, clock_mhz=clock_mhz, runs=runs, seed=seed)
         file.write(table.model_dump_json(indent=2).encode() + b"\n")
     click.echo(table.held_out.describe(), err=True)

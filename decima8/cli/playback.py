@@ -1,9 +1,10 @@
-"""What `run` and `check` share: reading the bake, and streaming the tape through a fabric."""
+"""What the commands share: their input and output files, and streaming the tape through a fabric."""
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from decima8.contract.fabric import Fabric
 from decima8.contract.resets import ResetPolicy
 from decima8.contract.results import Trace
 from decima8.contract.tape import Tape
+from decima8.host.files import atomic_write
 
 Chords = NDArray[np.uint8]
 #: Frames times tiles in one piece of a tape. It bounds memory, since every tile may fire or have its state kept.
@@ -35,6 +37,14 @@ def naming(bake: Path) -> Iterator[None]:
 def protect_inputs(output: Path, *inputs: Path | None) -> None:
     if output.exists() and any(each and each.exists() and output.samefile(each) for each in inputs):
         raise InputError(f"{output} is an input, so it cannot take the output")
+
+
+def open_output(resources: ExitStack, path: Path, *inputs: Path | None) -> BinaryIO:
+    """Standard output for `-`, or else a file that appears when `resources` is left without an error."""
+    if str(path) == "-":
+        return sys.stdout.buffer
+    protect_inputs(path, *inputs)
+    return resources.enter_context(atomic_write(path))
 
 
 def open_tape(playback: Playback) -> Tape:

@@ -1,7 +1,6 @@
 """The commands that play a bake or judge it: `run`, `count` and `validate`."""
 
 import json
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -33,15 +32,11 @@ def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, dige
     """Play a tape: one JSON object a frame, then a summary."""
     from decima8.cli.capture import Capture, Keeping
     from decima8.cli.jsonl import FrameLines
-    from decima8.cli.playback import naming, open_tape, play, protect_inputs, reset_policy
+    from decima8.cli.playback import naming, open_output, open_tape, play, reset_policy
     from decima8.contract.blob import read_blob
-    from decima8.host.files import atomic_write
 
-    def open_output(path: Path) -> BinaryIO:
-        if str(path) == "-":
-            return sys.stdout.buffer
-        protect_inputs(path, playback.bake, playback.tape, engine.liberty)
-        return resources.enter_context(atomic_write(path))
+    def output(path: Path) -> BinaryIO:
+        return open_output(resources, path, playback.bake, playback.tape, engine.liberty)
 
     keeping = Keeping(**kept)
     engine.check()
@@ -50,8 +45,8 @@ def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, dige
         blob = read_blob(playback.bake)
         bake = decima8.decode_bake(blob)
         tape = resources.enter_context(open_tape(playback))
-        out = open_output(jsonl)
-        capture = Capture(keeping, bake, tape, open_output)
+        out = output(jsonl)
+        capture = Capture(keeping, bake, tape, output)
         fabric = resources.enter_context(engine.open(blob))
         gate: Any = fabric if engine.engine == "gate" else None
         if capture.store:

@@ -58,6 +58,12 @@ def as_levels(frames: ArrayLike) -> NDArray[np.integer]:
     return levels
 
 
+def in_pieces(frames: ArrayLike, size: int = 1024) -> Iterator[ArrayLike]:
+    """Cut frames up for `Fabric.stream`, so that results which are not kept take little memory."""
+    levels = as_levels(frames)
+    return (levels[at : at + size] for at in range(0, len(levels), size))
+
+
 class Fabric(ABC):
     """A DECIMA-8 swarm. An event that is refused raises `EventError` and changes nothing."""
 
