@@ -63,7 +63,7 @@ def test_field_limits():
 
 
 @pytest.mark.full
-@settings(max_examples=20)
+@settings(max_examples=60)
 @given(SEEDS, st.integers(100, 255), st.integers(100, 255))
 def test_activity_that_wanders_across_a_large_grid(seed, width, height):
     rng = np.random.default_rng(seed)
