@@ -11,10 +11,16 @@ TAPE ?= examples/mesh/mesh.vsb
 BOARD ?= ulx3s-85f
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: sim test test-full lint bench energy fpga setup lock clean
+.PHONY: sim formal equiv coverage mutate regress test test-full lint bench energy fpga setup lock clean
 
 sim: setup
 	$(BIN)/pytest -q -s --tb=short --sim-table --seed=$(SEED) $(SUITES)
+
+formal equiv: setup
+	$(BIN)/decima8 $@ $(ARGS)
+
+coverage mutate regress: setup
+	$(BIN)/decima8 $@ --seed $(SEED) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)") $(ARGS)
 
 test: setup
 	$(BIN)/pytest -q -n 2 --dist worksteal -m "not full"

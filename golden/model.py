@@ -12,7 +12,7 @@ from decima8.contract.fabric import Batch, Fabric
 from decima8.contract.results import RECORD, State, Trace, Winner
 from decima8.golden import rules, tile
 from decima8.golden.graph import Graph
-from decima8.golden.tile import Bools
+from decima8.golden.tile import Bools, Ints
 
 
 @dataclass
@@ -24,6 +24,11 @@ class Tick:
     fired: list[int]
     winners: list[Winner]
     auto_reset_mask: int
+    #: Each tile's part in it, before auto-reset.
+    active: Bools
+    rows: Ints
+    state: State
+    writes: Bools
 
 
 class Golden(Fabric):
@@ -56,6 +61,7 @@ class Golden(Fabric):
         thr_cur, locked = tile.step(self._thr_cur, locked_before, rows.sum(axis=1), bake.lo, bake.hi, bake.decay)
         self._thr_cur = np.where(active, thr_cur, 0).astype(np.int16)
         self._locked = locked = active & locked
+        state = self.state()
 
         # WRITE (§5.4, §6.8, R2)
         writes = active & (bake.routing & Route.BUS_W.value != 0) & (locked | self._graph.children_of(locked))
@@ -73,7 +79,7 @@ class Golden(Fabric):
             resetters[winner.tile] = bake.reset_mask[winner.tile] != 0
         if mask:
             self._reset(mask, spared=self._graph.with_ancestors(resetters))
-        return Tick(readout, bus_clip, fired, winners, mask)
+        return Tick(readout, bus_clip, fired, winners, mask, active, rows, state, writes)
 
     def play(self, batch: Batch) -> Trace:
         bake = self._running()

@@ -65,6 +65,8 @@ module batch_shell;
 `endif
 
   integer script = 0, out = 0, waited = 0, at;
+  integer fuse = 0;  // The cycles from the next flash to a reset; script.py has `interrupted_flash`.
+  reg burning = 0;
   reg [1:0] fault = 0;
   reg [63:0] held;  // Bytes on their way out, the latest on top: a call of $fwrite costs far more than a byte.
   reg [3:0] holding = 0;
@@ -102,6 +104,8 @@ module batch_shell;
         next <= $fgetc(script);
         waited <= 0;
       end
+      if (idle && next >= 128) fuse <= fuse + next - 128;
+      if (fuse != 0 && (req || burning)) {fuse, burning, rst} <= {fuse - 32'd1, fuse != 1, fuse == 1};
       if (replies_valid) put(1, replies);
       if (waited == `PATIENCE) fault = 1;
 `ifdef GATES
@@ -119,7 +123,7 @@ module batch_shell;
         for (at = 0; at < `PROBE_WORDS; at = at + 1) $fwrite(out, "%u", core.array.sweep.accumulators[at]);
       end
 `endif
-      if (next < 0 && idle || fault != 0) begin
+      if (next < 0 && idle && fuse == 0 && !rst || fault != 0) begin
         flush;
         $fclose(script);
         $fclose(out);

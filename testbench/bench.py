@@ -1,10 +1,10 @@
 """A bench: a design inside one of the two shells."""
 
 import subprocess
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from junitparser import JUnitXml
 
@@ -17,7 +17,7 @@ from decima8.testbench.verilator import RESULTS, compiled, launch
 #: Clock cycles without progress after which a core counts as hung. The slowest flash takes about half as many.
 PATIENCE = 1_500_000
 MAX_VERILOG_BYTES = 256 << 20
-WAVES = "waves.fst"
+DESIGN, WAVES = "design.v", "waves.fst"
 
 
 class Startable(Protocol):
@@ -31,15 +31,39 @@ def shell_sources(shell: str) -> dict[str, bytes]:
 
 
 @dataclass(frozen=True)
+class Verilog:
+    """A design that is not in a file, and so can go to another machine."""
+
+    name: str
+    text: bytes = field(repr=False)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with path.open("rb") as file:
+            text = file.read(MAX_VERILOG_BYTES + 1)
+        if len(text) > MAX_VERILOG_BYTES:
+            raise InputError(f"{path} is beyond the limit of {MAX_VERILOG_BYTES >> 20} MiB")
+        return cls(str(path), text)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
 class Bench:
     """What to simulate, and how."""
 
-    #: One of our cores, or a file of the user's own Verilog.
-    design: CoreShape | Path
+    #: One of our cores, or the user's own Verilog.
+    design: CoreShape | Path | Verilog
     #: The module to drive at its pins. With none, `decima8_core` is driven by transactions.
     top: str | None = None
     #: Whether waveforms can be recorded.
     traced: bool = False
+    #: What Verilator counts: "line", "toggle" or both.
+    coverage: tuple[str, ...] = ()
+    #: Read tiles over CFG, even if there is a back door.
+    front_door: bool = False
+    plus_args: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.top is not None and not (self.top.isascii() and self.top.isidentifier()):
@@ -51,24 +75,24 @@ class Bench:
 
     @property
     def back_door(self) -> bool:
+        return self._has_back_door and not self.front_door
+
+    @property
+    def _has_back_door(self) -> bool:
         return isinstance(self.design, CoreShape) and not self.top and not self.design.compact
 
     def with_waves(self) -> "Bench":
         return replace(self, traced=True)
 
-    def _sources(self) -> dict[str, bytes]:
+    def verilog(self) -> bytes:
         design = fabric_verilog(self.design) if isinstance(self.design, CoreShape) else self.design
-        with design.open("rb") as file:
-            sources = {"design.v": file.read(MAX_VERILOG_BYTES + 1)}
-        if len(sources["design.v"]) > MAX_VERILOG_BYTES:
-            raise InputError(f"{design} is beyond the limit of {MAX_VERILOG_BYTES >> 20} MiB")
-        return sources | shell_sources(self.shell)
+        return (Verilog.read(design) if isinstance(design, Path) else design).text
 
     def _defines(self) -> list[str]:
         defines = [f"PATIENCE={PATIENCE}"]
         if self.top:
             defines.append(f"TOP={self.top}")
-        elif isinstance(self.design, CoreShape) and self.back_door:
+        elif isinstance(self.design, CoreShape) and self._has_back_door:
             defines += [f"PROBE_ROWS={self.design.height}", f"PROBE_WORDS={self.design.height * self.design.words}"]
         return defines
 
@@ -76,14 +100,15 @@ class Bench:
         """Return the folder that holds the simulator, compiling it if this content is new."""
         doing = f"Compiling {self.design} with Verilator" + " at its pins" * bool(self.top)
         waves = "fst" if self.traced else None
-        return compiled(self.shell, self._sources(), self._defines(), waves=waves, doing=doing)
+        sources = {DESIGN: self.verilog()} | shell_sources(self.shell)
+        return compiled(self.shell, sources, self._defines(), waves=waves, doing=doing, coverage=self.coverage)
 
     def start(
         self, module: str, folder: Path, *, seed: int = 1, stdin: int = subprocess.DEVNULL, **settings: Any
     ) -> Process:
         """Start the cocotb tests of `module`, in `folder`."""
         noise = ["+verilator+rand+reset+2", f"+verilator+seed+{seed % 0x7FFF_FFFF + 1}"]
-        settings |= {"module": module, "seed": seed, "plus_args": noise + settings.get("plus_args", [])}
+        settings |= {"module": module, "seed": seed, "plus_args": [*noise, *self.plus_args, *settings.get("plus_args", [])]}
         return launch(self.shell, self.build(), folder, stdin, **settings)
 
 

@@ -17,7 +17,7 @@ from decima8.contract.tlv import topology_first
 from decima8.hdl.protocol import REGISTERS, WINNER_RECORD, Opcode, Step
 from decima8.hdl.shape import CoreShape
 from decima8.testbench.readback import READ_CLOCK, RESULT, BackDoor, FrontDoor, record_dtype
-from decima8.testbench.script import RESTART, Link, flash, frame, request
+from decima8.testbench.script import RESTART, Link, flash, frame, interrupted_flash, request, stray_bits
 
 _REGISTERS = record_dtype(REGISTERS)
 _READ_REGISTERS = frame(request(Opcode.REGISTERS, 0), _REGISTERS.itemsize)
@@ -63,11 +63,23 @@ class CoreDriver(Fabric):
         values = self._ask(after + _READ_REGISTERS, _REGISTERS)[0].tolist()
         return {field.name: value for field, value in zip(REGISTERS, values, strict=True)}
 
-    def restart(self) -> None:
-        """Pulse the hardware reset, which leads back to NotBaked (R12)."""
-        _expect("flags32 after reset", 0, self.registers(after=RESTART)["flags32"])
+    def restart(self, chord: bytes = b"", cycles: int = 0) -> None:
+        """Pulse the hardware reset, which leads back to NotBaked (R12). A bench can do so `cycles` into a flash."""
+        if cycles:
+            packed = pack_nibbles(np.frombuffer(chord, np.uint8)).tobytes()
+            if complaint := self._link.exchange(interrupted_flash(packed, cycles)).complaint:
+                raise CoreFault(complaint)
+        registers = self.registers(after=b"" if cycles else RESTART)
+        for name in ("flags32", "busy"):
+            _expect(f"{name} after reset", 0, registers[name])
         self.baked = None
         self._staging.clear()
+
+    def noise(self, data: bytes, stray: int = 0) -> None:
+        """Send a frame that must change nothing."""
+        before, after = self.registers(), self.registers(after=stray_bits(stray) + frame(data))
+        for name, value in before.items():
+            _expect(f"{name} after a frame that means nothing", value, after[name])
 
     def stage(self, data: bytes, *, append: bool = False) -> None:
         sent = len(self._staging) if append else 0

@@ -66,14 +66,18 @@ def mutated_blob(rng: Generator, width: int, height: int) -> bytes:
     return blob
 
 
-def fuzz(fabric: Lockstep, rng: Generator, blobs: int) -> Counter[Status]:
-    """Return how often each verdict was given. After each, a flash shows that the right bake runs."""
+def fuzz(fabric: Lockstep, rng: Generator, blobs: int, grid: tuple[int, int]) -> Counter[Status]:
+    """Return how often each verdict was given. After each, a flash shows that the right bake runs.
+
+    Blobs are of up to `grid` tiles, but for a few that are too wide or too high for the core.
+    """
     shape, verdicts = fabric.core.shape, Counter[Status]()
-    fabric.bake(random_bake(rng, shape.width, shape.height))
+    too_large = ((shape.width + 1, 1), (1, shape.height + 1))
+    fabric.bake(random_bake(rng, *grid))
     for _ in range(blobs):
-        beyond = int(rng.random() < 0.05)
+        size = too_large[rng.integers(2)] if rng.random() < 0.03 else random_grid(rng, *grid)
         try:
-            fabric.bake(mutated_blob(rng, *random_grid(rng, shape.width + beyond, shape.height + beyond)))
+            fabric.bake(mutated_blob(rng, *size))
             verdicts[Status.OK] += 1
         except BakeError as refusal:
             verdicts[refusal.status] += 1

@@ -15,12 +15,14 @@ from decima8.contract.blob import encode_bake
 from decima8.contract.constants import ALL_DOMAINS, LANES, Route
 from decima8.contract.errors import BakeError, NotBaked, Status
 from decima8.contract.nibbles import pack_nibbles
+from decima8.contract.tlv import join, split
 from decima8.hdl.protocol import MIN_SCLK_PERIOD, Opcode, Phase
 from decima8.testbench.driver import CoreDriver
 from decima8.testbench.pins import Pins, cycles
 from decima8.testbench.scoreboard import Lockstep
 from decima8.testbench.script import Answer, request
-from decima8.testbench.stimulus import play_session
+from decima8.testbench.sessions import play_rough_session
+from decima8.testbench.stimulus import random_bake
 
 T = TypeVar("T")
 #: Each test that passes adds a line to this file: how many flashes it compared.
@@ -82,7 +84,7 @@ def pin_test(scenario: Callable[[Rig], None], period: float | None = None) -> An
 
 
 def random_session(rig: Rig) -> None:
-    play_session(rig.fabric, rig.rng, (min(3, rig.core.shape.width), min(2, rig.core.shape.height)), 25)
+    play_rough_session(rig.fabric, rig.rng, (min(3, rig.core.shape.width), min(2, rig.core.shape.height)), 25)
 
 
 fastest, drifting, slow = (pin_test(random_session, period) for period in (MIN_SCLK_PERIOD, 6.37, 41.3))
@@ -140,9 +142,10 @@ def a_blob_in_pieces_between_flashes(rig: Rig) -> None:
     assert rig.fabric.flash(CHORD).readout == [0] * LANES
 
 
-def _during_a_flash(rig: Rig, command: bytes) -> None:
+def _during_a_flash(rig: Rig, command: bytes, *, offered: bool = False) -> None:
     """R12: the flash in which `COUNTER` fires must end before `command` clears it."""
-    rig.do(rig.pins.vsb.offer, PACKED)
+    if not offered:
+        rig.do(rig.pins.vsb.offer, PACKED)
     rig.do(rig.pins.spi.frame, command)
     assert rig.do(rig.pins.spi.frame, request(Opcode.REGISTERS, 1), 1) == b"\x01", "`busy` must be set"
     assert rig.do(rig.pins.vsb.collect) == PACKED
@@ -160,6 +163,53 @@ def a_bake_waits_for_the_flash(rig: Rig) -> None:
     rig.warm_up()
     rig.fabric.stage(encode_bake(Bake.build(1, 1, bake_id=5)))
     _during_a_flash(rig, request(Opcode.BAKE))
+    assert rig.core.registers()["bake_id"] == 5
+
+
+@pin_test
+def a_blob_that_does_not_begin_with_topology_is_baked_or_refused_whole(rig: Rig) -> None:
+    """R11 allows either."""
+    rig.warm_up()
+    header, (topology, limit, *rest) = split(encode_bake(Bake.build(1, 1, bake_id=5)))
+    rig.do(rig.pins.spi.frame, request(Opcode.STAGE) + join(header, [limit, topology, *rest]))
+    rig.do(rig.pins.spi.frame, request(Opcode.BAKE))
+    registers = rig.core.registers()
+    assert (registers["status"], registers["bake_id"]) in ((Status.OK, 5), (Status.BakeMissingTLV, 0))
+
+
+@pin_test
+def a_blob_that_streams_in_during_flashes_disturbs_none(rig: Rig) -> None:
+    """Row 0 locks, so that row 1 has to multiply, while other weights arrive."""
+    width, height = min(4, rig.core.shape.width), min(2, rig.core.shape.height)
+    parent = np.arange(width * height) < max(1, width * (height - 1))
+    routing = np.where(parent, Route.BUS_R | Route.S | Route.E, Route.BUS_W)
+    weights = np.where(parent[:, None, None], 1, rig.rng.integers(-1, 2, (width * height, LANES, LANES)))
+    rig.fabric.bake(Bake.build(width, height, lo=parent * 1, hi=parent * 9999, routing=routing, weights=weights))
+    golden, blob = rig.fabric.golden, encode_bake(random_bake(rig.rng, width, height))
+
+    async def flash_while_staging() -> None:
+        staging = cocotb.start_soon(rig.pins.spi.frame(request(Opcode.STAGE) + blob))
+        while not staging.done():
+            chord = rig.rng.integers(0, 8, LANES, np.uint8) | 1
+            await rig.pins.vsb.offer(pack_nibbles(chord).tobytes())
+            assert await rig.pins.vsb.collect() == pack_nibbles(np.uint8(golden.flash(chord).readout)).tobytes()
+
+    rig.do(flash_while_staging)
+    assert rig.core.state() == golden.state()
+
+
+@pin_test
+def resets_that_wait_all_happen_and_a_waiting_blob_is_kept(rig: Rig) -> None:
+    rig.warm_up()
+    rig.do(rig.pins.vsb.offer, PACKED)
+    rig.do(rig.pins.spi.frame, request(Opcode.RESET_DOMAIN, 1))
+    _during_a_flash(rig, request(Opcode.RESET_DOMAIN, 2), offered=True)
+    rig.fabric.golden.reset_domain(1)
+    rig.fabric.stage(encode_bake(Bake.build(1, 1, bake_id=5)))
+    rig.do(rig.pins.vsb.offer, PACKED)
+    rig.do(rig.pins.spi.frame, request(Opcode.BAKE))
+    rig.do(rig.pins.spi.frame, request(Opcode.STAGE) + bytes(8))
+    rig.do(rig.pins.vsb.collect)
     assert rig.core.registers()["bake_id"] == 5
 
 

@@ -3,11 +3,12 @@
 import random
 from typing import Any, Self
 
+import cocotb
 from cocotb.triggers import ClockCycles, First, Timer
 
 from decima8.hdl.protocol import MIN_CS_TIME, MIN_SCLK_PERIOD, Phase, Step
 from decima8.testbench.bench import PATIENCE
-from decima8.testbench.script import Answer, parse
+from decima8.testbench.script import FUSE, STRAY_BITS, Answer, parse
 
 _CLOCK_PS = 10_000
 _RESET_CYCLES = 3
@@ -67,10 +68,11 @@ class SpiDriver:
         await _a_while(MIN_CS_TIME)
         return heard
 
-    async def frame(self, send: bytes, receive: int = 0) -> bytes:
+    async def frame(self, send: bytes, receive: int = 0, stray_bits: int = 0) -> bytes:
         """Send a command, and after the dummy byte take its reply. What goes out meanwhile is noise."""
-        padding = random.randbytes(receive + 1 if receive else 0)
-        return (await self.transfer(send + padding))[len(send) + 1 :]
+        size = len(send) + (receive + 1 if receive else 0)
+        padded = send + random.randbytes(size - len(send) + 1)
+        return (await self.transfer(padded, 8 * size + stray_bits))[len(send) + 1 :]
 
 
 class VsbDriver:
@@ -129,20 +131,37 @@ class Pins:
         shell.rst.value = 0
         await _a_while(MIN_CS_TIME)
 
+    async def _interrupt(self, chord: bytes, wait: int) -> None:
+        async def flash() -> None:
+            await self.vsb.offer(chord)
+            await self.vsb.collect()
+
+        flashing = cocotb.start_soon(flash())
+        await cycles(wait)
+        flashing.cancel()
+        await self.reset()
+
     async def exchange(self, script: bytes) -> Answer:
         """Play a script, until the core hangs or breaks a rule of the shared wires."""
-        shell, replies = self._shell, b""
+        shell, replies, stray_bits, fuse = self._shell, b"", 0, 0
         for step, send, receive in parse(script):
             try:
                 await _until(shell.ready, 1)
                 await _a_while()
-                if step == Step.FLASH:
+                if step in STRAY_BITS:
+                    stray_bits = STRAY_BITS.index(step)
+                elif step in FUSE:
+                    fuse += FUSE.index(step)
+                elif step == Step.FLASH and fuse:
+                    await self._interrupt(send, fuse)
+                elif step == Step.FLASH:
                     await self.vsb.offer(send)
                     replies += await self.vsb.collect()
                 elif step == Step.RESTART:
                     await self.reset()
                 elif step == Step.FRAME or shell.pattern_fired.value:
-                    replies += await self.spi.frame(send, receive)
+                    replies += await self.spi.frame(send, receive, stray_bits)
+                    stray_bits = 0
             except TimeoutError as error:
                 return Answer(replies, str(error))
             broken = [rule for bit, rule in enumerate(_RULES) if shell.broken.value.to_unsigned() >> bit & 1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from decima8.contract.results import State, Trace
 from decima8.golden.model import Golden
 from decima8.hdl.shape import DoesNotFit
 from decima8.testbench.driver import CoreDriver, CoreFault
+from decima8.testbench.events import Apply, Event, Flashes, Noise, ResetDomain, Restart, Stage
 
 
 class Mismatch(Decima8Error):
@@ -24,44 +25,77 @@ class Mismatch(Decima8Error):
         self.event = event
         self.difference = difference
         self.waveform: Path | None = None
+        #: The least case that shows a mismatch too, and the command that plays it.
+        self.minimal: str | None = None
 
     def report(self, repeat: str) -> str:
         """The whole story, with the command that repeats it."""
-        waveform = [f"  waveform: {self.waveform}"] if self.waveform else []
-        return "\n".join([f"MISMATCH: {self}", f"  repeat:   {repeat}", *waveform])
+        notes = {"repeat:": repeat, "waveform:": self.waveform, "minimal:": self.minimal}
+        return "\n".join([f"MISMATCH: {self}", *(f"  {name:10}{note}" for name, note in notes.items() if note)])
 
 
 class Lockstep(Fabric):
     """Answers as golden does, or raises `Mismatch` at the first event after which the core differs.
 
     `on_event` maps an event's number to something to do just before it, such as starting a waveform.
+    Events are added to `history`, if there is one.
     """
 
-    def __init__(self, core: CoreDriver, on_event: dict[int, Callable[[], None]] | None = None) -> None:
+    def __init__(
+        self,
+        core: CoreDriver,
+        on_event: dict[int, Callable[[], None]] | None = None,
+        history: list[Event] | None = None,
+    ) -> None:
         super().__init__()
         self.core, self.golden = core, Golden()
-        self.events = self.flashes = 0
+        self.events = self.flashes = self.bakes = 0
         self._on_event = on_event or {}
+        self._note: Callable[[Event], None] = (lambda _: None) if history is None else history.append
+
+    def do(self, event: Event) -> None:
+        """Play an event. To refuse it is no error, as long as golden does too."""
+        with suppress(EventError):
+            match event:
+                case Stage(data, append):
+                    self.stage(data, append=append)
+                case Apply():
+                    self.bake()
+                case Flashes():
+                    self.play(event.batch())
+                case ResetDomain(mask):
+                    self.reset_domain(mask)
+                case Restart(chord, cycles):
+                    self.restart(chord, cycles)
+                case Noise(frame, stray_bits):
+                    self._note(event)
+                    with self._event(f"the frame {frame.hex()}, which means nothing"):
+                        self.core.noise(frame, stray_bits)
 
     def stage(self, data: bytes, *, append: bool = False) -> None:
+        self._note(Stage(bytes(data), append))
         super().stage(data, append=append)
         self.golden.stage(data, append=append)
         with self._event("staging"):
             self.core.stage(data, append=append)
 
     def _apply(self, blob: bytes) -> Bake:
+        self._note(Apply())
         self._both("EV_BAKE", lambda fabric: fabric.bake())
+        self.bakes += 1
         return self.golden._running()
 
     def _reset(self, mask: int) -> None:
+        self._note(ResetDomain(mask))
         self._both(f"EV_RESET_DOMAIN {mask:#06x}", lambda fabric: fabric.reset_domain(mask))
 
-    def restart(self) -> None:
-        """A hardware reset."""
+    def restart(self, chord: bytes = b"", cycles: int = 0) -> None:
+        """A hardware reset. On a bench it can come `cycles` into a flash of `chord`, a byte for each lane."""
+        self._note(Restart(chord, cycles))
         self.golden, self.baked = Golden(), None
         self._staging.clear()
         with self._event("reset"):
-            self.core.restart()
+            self.core.restart(chord, cycles)
 
     def state(self) -> State:
         return self.golden.state()
@@ -95,6 +129,7 @@ class Lockstep(Fabric):
             raise expected
 
     def play(self, batch: Batch) -> Trace:
+        self._note(Flashes.of(batch))
         if self.baked is None:
             self._both("EV_FLASH", lambda fabric: fabric.play(batch))
         size = frames_at_once(self._running())

@@ -9,6 +9,8 @@ from decima8.hdl.protocol import COMMANDS, Opcode, Step
 PROBE = bytes([Step.PROBE])
 RESTART = bytes([Step.RESTART])
 _FRAMES = (Step.FRAME, Step.FRAME_IF_FIRED)
+#: Steps of one byte that only benches understand. A Conductor in hardware skips them.
+STRAY_BITS, FUSE = range(0x08, 0x10), range(0x80, 0x100)
 
 
 class Answer(NamedTuple):
@@ -43,8 +45,22 @@ def flash(packed_chord: bytes) -> bytes:
     return bytes([Step.FLASH]) + packed_chord
 
 
+def stray_bits(count: int) -> bytes:
+    """Over SPI, the next frame ends this many bits into a further byte."""
+    return bytes([STRAY_BITS[count]])
+
+
+def interrupted_flash(packed_chord: bytes, cycles: int) -> bytes:
+    """A flash, and a hardware reset 1 or more cycles after it is requested. It must end its script.
+
+    Each byte of `FUSE` adds to the wait.
+    """
+    longest = len(FUSE) - 1
+    return bytes([FUSE[longest]] * (cycles // longest) + [FUSE[cycles % longest]]) + flash(packed_chord)
+
+
 class Parsed(NamedTuple):
-    step: Step
+    step: int
     send: bytes = b""
     receive: int = 0
 
@@ -62,7 +78,7 @@ def parse(script: bytes) -> Iterator[Parsed]:
     """Take a script apart, for a Conductor that is not in hardware."""
     source = io.BytesIO(script)
     while code := source.read(1):
-        step = Step(code[0])
+        step = code[0]
         if step in _FRAMES:
             send, receive = (int.from_bytes(source.read(size), "little") for size in (3, 2))
             yield Parsed(step, source.read(send), receive)

@@ -29,6 +29,8 @@ class Transactions:
         if shell.done.value:
             shell.go.value = 0
             await FallingEdge(shell.done)
+        for name in ("script.bin", "replies.bin"):  # To write over a file makes ext4 flush it.
+            Path(name).unlink(missing_ok=True)
         Path("script.bin").write_bytes(script)
         shell.go.value = 1
         if "every_cycle" in cocotb.plusargs:

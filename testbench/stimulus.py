@@ -1,5 +1,6 @@
 """Seeded random bakes, tapes and event sequences, weighted toward the contract's corners."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -53,7 +54,7 @@ def random_bake(rng: Generator, width: int, height: int) -> Bake:
         routing=sum(flag << bit for bit, flag in enumerate(flags)),
         reset_mask=some(0, 0, 0.05, 0.5) * either(between(0, ALL_DOMAINS), 1 << between(0, 15), ALL_DOMAINS),
         weights=weights,
-        field_limit=_one_of(rng, 0, count, *(WINDOWS if (width, height) == WINDOWED_GRID else ())),
+        field_limit=_one_of(rng, 0, count, *([*WINDOWS, *[0] * 8] if (width, height) == WINDOWED_GRID else ())),
         double_strait=bool(rng.random() < 0.2),
         readout_mode=int(rng.random() < 0.25),
         winner_domain_mask=_one_of(rng, 0, *rng.integers(1 << 16, size=5), *(1 << rng.integers(DOMAINS, size=4))),
@@ -79,11 +80,18 @@ def random_grid(rng: Generator, width: int, height: int) -> tuple[int, int]:
     return int(rng.integers(1, width + 1)), int(rng.integers(1, height + 1))
 
 
-def play_session(fabric: Fabric, rng: Generator, grid: tuple[int, int], flashes: int) -> None:
-    """Bake a fabric of this size, and play `flashes` on it among resets and blobs that never take effect."""
+def play_session(
+    fabric: Fabric,
+    rng: Generator,
+    grid: tuple[int, int],
+    flashes: int,
+    between: Callable[[], None] = lambda: None,
+    longest_run: int = 39,
+) -> None:
+    """Bake a fabric of this size, and play `flashes` on it among resets, blobs that never take effect and `between`."""
     fabric.bake(random_bake(rng, *grid))
     while flashes:
-        count = min(flashes, int(rng.integers(1, 40)))
+        count = min(flashes, int(rng.integers(1, longest_run + 1)))
         flashes -= count
         fabric.run(
             random_tape(rng, count),
@@ -92,6 +100,7 @@ def play_session(fabric: Fabric, rng: Generator, grid: tuple[int, int], flashes:
             reset_on_winner=rng.random() < 0.1,
             first_frame=int(rng.integers((1 << 32) - count)),
         )
+        between()
         if rng.random() < 0.4:
             fabric.reset_domain(_one_of(rng, 0, ALL_DOMAINS, *rng.integers(1 << 16, size=4)))
         if rng.random() < 0.2:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from decima8.host import tools
 from decima8.host.cache import cached
 from decima8.host.process import Process
 
-RESULTS = "results.xml"
+RESULTS, COVERAGE = "results.xml", "coverage.dat"
 _FLAGS = (
     *("--timing", "--timescale", "1ns/1ps", "--no-public-flat-rw", "-O3", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
     *("--converge-limit", str(2**31 - 1)),  # The batch shell's clock can run within one time step.
@@ -39,16 +40,26 @@ def launch(
 
 
 def compiled(
-    top: str, sources: dict[str, bytes], defines: list[str], *, waves: str | None, doing: str, huge: bool = False
+    top: str,
+    sources: dict[str, bytes],
+    defines: list[str],
+    *,
+    waves: str | None,
+    doing: str,
+    huge: bool = False,
+    coverage: Sequence[str] = (),
 ) -> Path:
-    """Return a folder with the simulator of `top`, which can record `waves` as "fst" or "vcd".
+    """Return a folder with the simulator of `top`, which can record `waves` as "fst" or "vcd", and `coverage`.
 
     The run-time library, half of each build, is compiled once. A `huge` design is optimised less.
     """
     flags, note = ([*_FLAGS, f"--trace-{waves}"], ", for waveforms") if waves else ([*_FLAGS], "")
+    if coverage:
+        flags, note = [*flags, "--coverage-line"], ", for coverage"
     runtime = _built("seed", {"seed.v": _SEED_DESIGN}, flags, [], f"Compiling Verilator's library{note} (once)")
     linking = ["VM_GLOBAL_FAST=", "VM_GLOBAL_SLOW=", "USER_LDLIBS=" + " ".join(sorted(map(str, runtime.glob("*.o"))))]
     flags += [f"-D{define}" for define in defines] + [*_HUGE_FLAGS] * huge
+    flags += [f"--coverage-{kind}" for kind in coverage]
     small = sum(map(len, sources.values())) < _SMALL_BYTES
     return _built(top, sources, flags, [*linking, *_SMALL_MAKE * small, *_HUGE_MAKE * huge], doing + note)
 

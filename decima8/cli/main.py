@@ -12,7 +12,7 @@ import sys
 
 import click
 
-from decima8.cli import artifact, board_sim, checking, energy, fpga, hardware, playing
+from decima8.cli import artifact, board_sim, checking, energy, fpga, hardware, playing, proving, signoff
 from decima8.host.errors import Decima8Error
 
 
@@ -33,6 +33,12 @@ for command in (
     playing.validate,
     artifact.artifact,
     checking.check,
+    checking.replay,
+    signoff.regress,
+    signoff.coverage,
+    signoff.mutate,
+    proving.formal,
+    proving.equiv,
     board_sim.board_sim,
     hardware.export,
     fpga.fpga,

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import click
 
+from decima8.host.cluster import Cluster
+
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -45,11 +47,7 @@ class Playback(NamedTuple):
     reset_every_frames: int
 
 
-playback_options = bundle(
-    "playback",
-    Playback,
-    click.option("--bake", required=True, type=PATH, help="The personality, a .d8p file."),
-    click.option("--tape", required=True, type=PATH, help="The chords to flash."),
+_how_to_play = (
     click.option("--tape-format", type=click.Choice(["auto", "raw8", "packed4", "csv"], False), default="auto"),
     click.option("--limit", type=click.IntRange(0), default=0, metavar="N", help="Stop after N frames; 0 for all."),
     click.option("--reset", type=mask, default="0", metavar="MASK", help="Clear these domains before every frame."),
@@ -64,6 +62,19 @@ playback_options = bundle(
 )
 
 
+def _playback_options(*, required: bool) -> Callable[[Command], Command]:
+    return bundle(
+        "playback",
+        Playback,
+        click.option("--bake", required=required, type=PATH, help="The personality, a .d8p file."),
+        click.option("--tape", required=required, type=PATH, help="The chords to flash."),
+        *_how_to_play,
+    )
+
+
+playback_options, optional_playback_options = _playback_options(required=True), _playback_options(required=False)
+
+
 class CoreChoice(NamedTuple):
     width: int | None
     height: int | None
@@ -74,8 +85,8 @@ class CoreChoice(NamedTuple):
         return any(value is not None for value in self)
 
 
-def core_options(*, required: bool = False) -> Callable[[Command], Command]:
-    default = "" if required else " The default is a core that fits the bake."
+def core_options(*, required: bool = False, default: str = "a core that fits the bake") -> Callable[[Command], Command]:
+    default = "" if required else f" The default is {default}."
     return bundle(
         "core",
         CoreChoice,
@@ -85,3 +96,11 @@ def core_options(*, required: bool = False) -> Callable[[Command], Command]:
         click.option("--height", type=int, required=required, metavar="H", help="The core's rows, up to 32."),
         click.option("--engines", type=int, metavar="P", help="Tile datapaths. The default is W / 4, up to 16."),
     )
+
+
+cluster_options = bundle(
+    "cluster",
+    Cluster,
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://host:8786."),
+    click.option("--workers", type=click.IntRange(1, 1024), metavar="N", help="Or here. The default is one a core."),
+)

@@ -1,5 +1,6 @@
 """Folders that are built once, named by a digest of everything that went into them."""
 
+import functools
 import hashlib
 import logging
 import os
@@ -22,6 +23,14 @@ def cache_dir() -> Path:
 def source_digest(*packages: str) -> str:
     """A digest of the Python files of some packages."""
     files = [file for package in packages for file in resources.files(package).iterdir() if file.name.endswith(".py")]
+    return hashlib.sha256(b"".join(sorted(file.read_bytes() for file in files))).hexdigest()
+
+
+@functools.cache
+def product_digest() -> str:
+    """A digest of all of decima8's Python and Verilog, as it was when first asked for."""
+    walk = os.walk(Path(__file__).parent.parent, followlinks=True)
+    files = [Path(folder, name) for folder, _, names in walk for name in names if name.endswith((".py", ".v"))]
     return hashlib.sha256(b"".join(sorted(file.read_bytes() for file in files))).hexdigest()
 
 

@@ -18,7 +18,7 @@ from decima8.hdl.fpga.report import Report, Timing
 from decima8.hdl.shape import CoreShape
 from decima8.host.errors import Decima8Error
 from decima8.host.files import atomic_write, write_text
-from decima8.host.tools import WASM_YOSYS, fpga_extra_version
+from decima8.host.tools import WASM_YOSYS, extra_version
 
 REPORT = "report.json"
 
@@ -34,7 +34,7 @@ def build(
     pll = board.pll(board.oscillator_mhz, board.clock_mhz if clock_mhz is None else clock_mhz)
     fit.check_shape(board, shape)
     packages = (board.nextpnr.package, "amaranth-boards", WASM_YOSYS.package, "amaranth")
-    versions = {package: fpga_extra_version(package) for package in packages}
+    versions = {package: extra_version(package, "fpga") for package in packages}
     work = Path(folder, "work")
     work.mkdir(parents=True, exist_ok=True)
     try:

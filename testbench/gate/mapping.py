@@ -129,6 +129,7 @@ def map_onto(shape: CoreShape, liberty: str | os.PathLike[str] | None = None, *,
         renamed, names = naming.rename(module)
         (folder / "netlist.json").write_text(json.dumps({"modules": {CHIP_MODULE: renamed}}, separators=(",", ":")))
         (folder / "nets.json").write_text(json.dumps(naming.catalogue(names)))
+        (folder / "aliases.json").write_text(json.dumps(naming.aliases(module, names), separators=(",", ":")))
         (folder / "probe.vh").write_text(probe.verilog(shape, module, names))
         tools.yosys(_WRITE.format(top=CHIP_MODULE), folder)
         for name in (*files, "mapped.json"):

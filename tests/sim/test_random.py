@@ -4,7 +4,8 @@ import pytest
 from decima8 import CoreShape
 from decima8.testbench.bench import Bench
 from decima8.testbench.check import check
-from decima8.testbench.stimulus import play_session, random_grid
+from decima8.testbench.sessions import play_rough_session
+from decima8.testbench.stimulus import random_grid
 
 FLASHES_PER_BAKE = 100
 BAKES = {
@@ -23,12 +24,12 @@ def test_fabrics(shape, bakes, seed, reported, record_property):
     def scenario(fabric):
         rng = np.random.default_rng([seed, width])
         for _ in range(bakes):
-            play_session(fabric, rng, random_grid(rng, width, height), FLASHES_PER_BAKE)
+            play_rough_session(fabric, rng, random_grid(rng, width, height), FLASHES_PER_BAKE)
         return fabric.flashes
 
     with reported() as waveform:
-        flashes = check(Bench(shape), scenario, waveform)
-    assert flashes == bakes * FLASHES_PER_BAKE
+        flashes = check(Bench(shape), scenario, waveform, waveform.with_suffix(""))
+    assert flashes >= bakes * FLASHES_PER_BAKE
     record_property("tests", bakes)
     record_property("flashes", flashes)
     record_property("note", f"{width}x{height}" + " compact" * shape.compact)

@@ -14,7 +14,7 @@ def fabric():
 
 
 def test_the_loader_gives_goldens_verdict_on_mutated_blobs(fabric):
-    verdicts = fuzz(fabric, np.random.default_rng(1), 600)
+    verdicts = fuzz(fabric, np.random.default_rng(1), 600, (5, 3))
     assert set(verdicts) >= set(Status) - {Status.NotBaked, Status.BakeNoBlob}
 
 

@@ -1,0 +1,1 @@
+"""Proofs about the RTL, and about its mapped netlist."""

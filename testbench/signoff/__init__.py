@@ -1,0 +1,1 @@
+"""The evidence for sign-off: the test plan, coverage, the regression and its mutants."""
