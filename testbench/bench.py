@@ -108,7 +108,11 @@ class Bench:
     ) -> Process:
         """Start the cocotb tests of `module`, in `folder`."""
         noise = ["+verilator+rand+reset+2", f"+verilator+seed+{seed % 0x7FFF_FFFF + 1}"]
-        settings |= {"module": module, "seed": seed, "plus_args": [*noise, *self.plus_args, *settings.get("plus_args", [])]}
+        settings |= {
+            "module": module,
+            "seed": seed,
+            "plus_args": [*noise, *self.plus_args, *settings.get("plus_args", [])],
+        }
         return launch(self.shell, self.build(), folder, stdin, **settings)
 
 

@@ -39,7 +39,9 @@ class Case(BaseModel):
             match event:
                 case Flashes(chords, resets, _, first_tag):
                     frames = len(chords) // LANES
-                    good = (len(chords), len(resets)) == (frames * LANES, frames * 2) and max(chords + b"\0") <= MAX_LEVEL
+                    good = (len(chords), len(resets)) == (frames * LANES, frames * 2) and max(
+                        chords + b"\0"
+                    ) <= MAX_LEVEL
                     good &= 0 <= first_tag <= MAX_TAG + 1 - frames
                 case Restart(chord, cycles) if cycles:
                     good = len(chord) == LANES and max(chord) <= MAX_LEVEL and 0 < cycles < PATIENCE

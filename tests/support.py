@@ -1,6 +1,7 @@
 """Paths and helpers that several test files share."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import decima8
+from decima8.hdl.export import fabric_verilog
 
 ROOT = Path(__file__).parent.parent
 CONFORMANCE = ROOT / "tests/data/conformance"
@@ -16,6 +18,8 @@ WORKLOADS = ROOT / "benchmarks/workloads"
 CASES = json.loads((CONFORMANCE / "cases.json").read_text())
 BAD_BLOBS = json.loads((CONFORMANCE / "bad/errors.json").read_text())
 DECIMA8 = Path(sys.executable).with_name("decima8")
+#: In odd columns, the top of a corridor is outside it.
+WRONG_COMPARISON = "decima8_core_array_sweep_accumulator_1", r"(decayed\)) <= ", r"\1 < "
 
 
 def cli(*arguments, **settings):
@@ -43,6 +47,16 @@ def assert_conforms(name, engine):
     for found, wanted in zip(frames, expected, strict=True):
         assert {field: found[field] for field in wanted} == wanted
     return len(frames)
+
+
+def planted(folder, module="decima8_core", old=r"\A", new=""):
+    """Our 8x8 core, with one change in one module."""
+    text = fabric_verilog(decima8.CoreShape.choose(8, 8)).read_text()
+    source = re.search(rf"^module {module}\(.*?^endmodule", text, re.DOTALL | re.MULTILINE)[0]
+    changed, count = re.subn(old, new, source)
+    assert count == 1
+    (folder / "my core.v").write_text(text.replace(source, changed))
+    return folder / "my core.v"
 
 
 def digits():

@@ -13,7 +13,6 @@ import decima8
 from decima8.cli.engines import Line, line_options
 from decima8.cli.options import PATH, CoreChoice, Playback, core_options, optional_playback_options
 
-
 _verilog_option = click.option("--verilog", type=PATH, help="Check the core in this file, instead of our own.")
 _waveform_option = click.option(
     "--waveform", type=PATH, default="build/mismatch.fst", help="Where a mismatch leaves its waveform."

@@ -35,7 +35,9 @@ def formal(names: tuple[str, ...], out: Path) -> None:
             }
             wrong = [f"{problem}; see {outcome.folder}" for problem, outcome in problems.items() if not outcome.passed]
             reach = {"bounded": f"bounded, {proof.depth} cycles", "k-induction": f"induction, k={proof.depth}"}
-            fine = f"{reach.get(proof.method, proof.method)}; {len(covered.names)} covered; fails if {proof.bug.meaning}"
+            fine = (
+                f"{reach.get(proof.method, proof.method)}; {len(covered.names)} covered; fails if {proof.bug.meaning}"
+            )
             click.echo(f"{'FAIL' if wrong else 'pass'}  {proof.name:12} {proof.statement}")
             click.echo("\n".join(f"{'':19}{line}" for line in wrong or [fine]))
             failed += bool(wrong)

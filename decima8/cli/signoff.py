@@ -74,7 +74,9 @@ def regress(flashes: int, blobs: int, seed: int, design: Design, cluster: Cluste
         return [core or "all", len(chosen), *sums]
 
     headers = ("core", "jobs", "flashes", "bakes", "fuzzed blobs", "seconds", "failures")
-    click.echo(tabulate(map(row, [*dict.fromkeys(str(job.bench.design) for job in results), None]), headers, intfmt=","))
+    click.echo(
+        tabulate(map(row, [*dict.fromkeys(str(job.bench.design) for job in results), None]), headers, intfmt=",")
+    )
     click.echo(f"\n{time.monotonic() - started:.0f} s. JUnit: {out / regression.JUNIT}")
     if failures:
         raise decima8.Decima8Error(f"{len(failures)} jobs failed, and {len(jobs) - len(results)} were not run")
@@ -97,7 +99,9 @@ def coverage(seed: int, design: Design, cluster: Cluster, out: Path) -> None:
     found = measure((whole(chosen, design.top if design.verilog else TOP_MODULE),) if chosen else OURS, seed, cluster)
     write_text(out / "index.html", report.page(found))
     total = len(coverpoints.POINTS)
-    click.echo(f"Coverpoints: {total - len(found.missed)} of {total}" + "".join(f"\n  missed {each}" for each in found.missed))
+    click.echo(
+        f"Coverpoints: {total - len(found.missed)} of {total}" + "".join(f"\n  missed {each}" for each in found.missed)
+    )
     for each in found.designs:
         lines, toggles = ("{} of {}".format(*each.tally(kind)) for kind in ("line", "toggle"))
         waived = sum(bool(hole.waiver) for hole in each.holes)
@@ -122,7 +126,9 @@ def mutate(count: int, seed: int, cluster: Cluster, out: Path) -> None:
 
     out.mkdir(parents=True, exist_ok=True)
     verdicts = mutation.mutate(count, seed, cluster)
-    records = [{"mutant": str(each.mutant), "caught": each.caught, "explanation": each.explanation} for each in verdicts]
+    records = [
+        {"mutant": str(each.mutant), "caught": each.caught, "explanation": each.explanation} for each in verdicts
+    ]
     write_text(out / "mutants.json", json.dumps(records, indent=1) + "\n")
     survivors = [each for each in verdicts if not each.caught]
     for each in survivors:

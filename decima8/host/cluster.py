@@ -42,7 +42,7 @@ class Cluster(NamedTuple):
                 client.submit(_run, digest, function, _Opaque(job), pure=False, priority=-number): job
                 for number, job in enumerate(jobs)
             }
-            for future in as_completed(futures):
+            for future in as_completed(futures, loop=client.loop):
                 try:
                     yield futures[future], future.result()
                 except KilledWorker:

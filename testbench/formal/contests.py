@@ -54,7 +54,9 @@ def arbiter(h: Harness) -> None:
     h.claim("collision", dut.collided.bit_select(domain, 1) == (count >= 2))
     h.claim("resetting", dut.resetting.bit_select(domain, 1) == (won & best.reset_mask.any()))
     h.claim("the_winner_fired", seen & (best == watched), when=won & (best.at == watched_at))
-    h.claim("none_is_better", won & ((ahead > 0) | (ahead == 0) & (best.at.as_value() <= watched_at.as_value())), when=seen)
+    h.claim(
+        "none_is_better", won & ((ahead > 0) | (ahead == 0) & (best.at.as_value() <= watched_at.as_value())), when=seen
+    )
     asked = h.past(dut.winner.en & (dut.winner.at == domain) & won & ~h.rst)
     h.claim("the_winner_is_read", dut.winner.data == h.past(best), when=asked)
     h.claim("lemma_table", (priority == best.identity.priority) & (best.at.as_value() < next_id), when=won)

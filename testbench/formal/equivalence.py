@@ -115,7 +115,10 @@ def _pair(rtl: _Side, gates: _Side, aliases: dict[str, list[str]]) -> dict[Bit, 
                 if theirs in partners:
                     partners[theirs].append(ours)
                     gates.outputs[f"{name}.next"] = gates.flip_flops[theirs]["D"][0]
-                    rtl.outputs[f"{name}.clock"], gates.outputs[f"{name}.clock"] = cell["C"][0], gates.flip_flops[theirs]["C"][0]
+                    rtl.outputs[f"{name}.clock"], gates.outputs[f"{name}.clock"] = (
+                        cell["C"][0],
+                        gates.flip_flops[theirs]["C"][0],
+                    )
                 else:
                     constants[ours] = gates.outputs[f"{name}.next"] = theirs
     # A flip-flop with no partner may hold anything.
@@ -148,13 +151,17 @@ def prove_equivalent(mapping: Mapping, netlist: bytes | None = None) -> Equivale
         for name, contents in files.items():
             (folder / name).write_bytes(contents)
         yosys(_READ)
-        rtl, gates = (_Side(json.loads((folder / f"{side}.json").read_bytes())["modules"][CHIP_MODULE]) for side in sources)
+        rtl, gates = (
+            _Side(json.loads((folder / f"{side}.json").read_bytes())["modules"][CHIP_MODULE]) for side in sources
+        )
         rtl.write(folder / "rtl.json", _pair(rtl, gates, json.loads(mapping.read("aliases.json"))))
         gates.write(folder / "gates.json", {})
         yosys(_WRITE)
         log = process.run("ABC", [tools.provers() / "yosys-abc", "-c", "cec -T 600 rtl.aig gates.aig"], cwd=folder)
     if "Networks are equivalent" not in log:
         differing = re.search(r"Output out\.(\S+): Value", log)
-        raise NotEquivalent(f"the netlist and the Verilog differ in {differing[1]}" if differing else f"ABC says: {log}")
+        raise NotEquivalent(
+            f"the netlist and the Verilog differ in {differing[1]}" if differing else f"ABC says: {log}"
+        )
     cells = json.loads(mapping.read("netlist.json"))["modules"][CHIP_MODULE]["cells"]
     return Equivalence(len(cells), len(gates.flip_flops), len(gates.outputs))

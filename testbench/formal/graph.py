@@ -137,7 +137,9 @@ def drivers(h: Harness) -> None:
         locked_writers += grid.flag("BUS_W", tile) & grid.flag("locked", tile)
     for parent, child, edge in grid.edges():
         unlocked_writer = grid.flag("BUS_W", child) & grid.flag("warm", child) & ~grid.flag("locked", child)
-        opened |= (watched.x == child[0]) & (watched.y == child[1]) & unlocked_writer & edge & grid.flag("locked", parent)
+        opened |= (
+            (watched.x == child[0]) & (watched.y == child[1]) & unlocked_writer & edge & grid.flag("locked", parent)
+        )
     done = (cycle > shape.height + 1) & ~dut.busy
     h.claim("a_chord_for_each_locked_writer", copies == locked_writers, when=done)
     h.claim("rows_only_under_a_locked_parent", reads == Mux(opened, LANES, 0), when=done)

@@ -42,7 +42,10 @@ def corridor(h: Harness) -> None:
         state = h.probe(f"array.state.rows[{y}]", layouts.state_row(_CORE))
         for x in range(_CORE.width):
             tile = y * _CORE.width + x
-            fuse, thr_cur = data.View(layouts.FUSE, fuses[tile]), h.probe(f"array.sweep.accumulators[{tile}]", layouts.THR)
+            fuse, thr_cur = (
+                data.View(layouts.FUSE, fuses[tile]),
+                h.probe(f"array.sweep.accumulators[{tile}]", layouts.THR),
+            )
             inside = state.warm[x] & (fuse.lo < fuse.hi) & (fuse.lo <= thr_cur) & (thr_cur <= fuse.hi)
             locks.append(~sweeping & written[y] & state.locked[x])
             h.claim(f"tile_{tile}_is_inside", inside, when=locks[-1])
@@ -89,7 +92,13 @@ def live_bank(h: Harness) -> None:
 
 
 PROOFS = (
-    Proof(corridor, _CORE, "k-induction", 20, Bug("a tile locks below `lo`", r"\$signed\(lo\) <= \$signed\(decayed\)", "1'h1")),
+    Proof(
+        corridor,
+        _CORE,
+        "k-induction",
+        20,
+        Bug("a tile locks below `lo`", r"\$signed\(lo\) <= \$signed\(decayed\)", "1'h1"),
+    ),
     Proof(vsb, _CORE, "PDR", 0, Bug("the VSB stays driven after WRITE", r"vsb__oe <= \w+;", "vsb__oe <= 1'h1;")),
     Proof(live_bank, _CORE, "k-induction", 7, Bug("a refused bake swaps the banks", r"verdict == 1'h0", "1'h1")),
 )

@@ -76,7 +76,9 @@ def prepare(proof: Proof, task: Task, out: Path) -> Callable[[ExitStack], Outcom
     tools.extra_version("bitwuzla", "verify")
     top, verilog, harness = proof.build()
     mode, engine = _ENGINES[{"prove": proof.method, "cover": "cover", "bug": "bounded"}[task]]
-    surgery = [f"cutpoint {top}/w:{path}" for path in harness.cuts] + [f"expose {top}/w:{path}" for path in harness.probes]
+    surgery = [f"cutpoint {top}/w:{path}" for path in harness.cuts] + [
+        f"expose {top}/w:{path}" for path in harness.probes
+    ]
     if task == "cover":
         surgery.append("read_rtlil harness.il; chformal -assert -remove")
     else:

@@ -13,8 +13,8 @@ from decima8.contract.constants import LANES
 from decima8.contract.tlv import LENGTH_PER_TILE, Tag
 from decima8.hdl.gadgets import tree, wire
 from decima8.hdl.layouts import COLUMN_SUM, WEIGHT_LATENCY
-from decima8.hdl.shape import CoreShape
 from decima8.hdl.rows import Rows
+from decima8.hdl.shape import CoreShape
 from decima8.hdl.tile import Accumulator, WeightedSum
 from decima8.hdl.unpacker import Unpacker
 from decima8.testbench.formal.harness import Bug, Harness, Proof
@@ -115,7 +115,13 @@ def accumulator(h: Harness) -> None:
 
 
 PROOFS = (
-    Proof(rows, lambda: Rows(CoreShape(128, 32, 16)), "k-induction", 8, Bug("a level rounds down", r"\(4'h7\);", "(4'h6);")),
+    Proof(
+        rows,
+        lambda: Rows(CoreShape(128, 32, 16)),
+        "k-induction",
+        8,
+        Bug("a level rounds down", r"\(4'h7\);", "(4'h6);"),
+    ),
     Proof(
         column_sums,
         lambda: Unpacker(CoreShape(2, 1, 1)),

@@ -65,7 +65,9 @@ def rename(module: Module) -> tuple[Module, dict[int, str]]:
 def aliases(module: Module, names: dict[int, str]) -> dict[str, list[str]]:
     """For each wire of the RTL that survives, what each bit has become: a net's name in Verilog, or 0, 1 or x."""
     wires = module["netnames"].items()
-    return {wire: [names.get(bit, str(bit)) for bit in about["bits"]] for wire, about in wires if not about["hide_name"]}
+    return {
+        wire: [names.get(bit, str(bit)) for bit in about["bits"]] for wire, about in wires if not about["hide_name"]
+    }
 
 
 def catalogue(names: dict[int, str]) -> dict[str, str]:

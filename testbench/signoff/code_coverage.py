@@ -36,7 +36,9 @@ class Hole(NamedTuple):
 
 
 def our_waivers() -> list[Waiver]:
-    return [Waiver(**each) for each in tomllib.loads((resources.files(__package__) / "waivers.toml").read_text())["waiver"]]
+    return [
+        Waiver(**each) for each in tomllib.loads((resources.files(__package__) / "waivers.toml").read_text())["waiver"]
+    ]
 
 
 def counts(records: Iterable[str]) -> Counter[Point]:

@@ -63,7 +63,9 @@ class _Moment:
     def leaves_the_grid(self) -> Any:
         (width, height), (y, x) = self.bake.window, np.divmod(np.arange(self.bake.tile_count), self.bake.width)
         return [
-            self.held & (self.bake.routing & flag.value != 0) & ~((x + dx >= 0) & (x + dx < width) & (y + dy >= 0) & (y + dy < height))
+            self.held
+            & (self.bake.routing & flag.value != 0)
+            & ~((x + dx >= 0) & (x + dx < width) & (y + dy >= 0) & (y + dy < height))
             for flag, (dx, dy) in DIRECTIONS.items()
         ]
 
@@ -86,7 +88,10 @@ IN_A_TICK: dict[str, Callable[[_Moment], Any]] = {
     "edge.off_the_grid": _Moment.leaves_the_grid,
     "row.greatest": lambda t: t.tick.rows[t.multiplying] == 840,
     "row.least": lambda t: t.tick.rows[t.multiplying] == -840,
-    **{f"row.is_{value}": lambda t, value=value: t.tick.rows[t.multiplying] == value for value in (0, 1, 8, 9, 120, 121)},  # type: ignore[misc]
+    **{
+        f"row.is_{value}": lambda t, value=value: t.tick.rows[t.multiplying] == value
+        for value in (0, 1, 8, 9, 120, 121)
+    },  # type: ignore[misc]
     "delta.greatest": lambda t: t.delta == 6720,
     "delta.least": lambda t: t.delta == -6720,
     "decay.from_above": lambda t: t.active & (t.decayed > 0) & (t.decayed < t.raw),
@@ -111,7 +116,9 @@ IN_A_TICK: dict[str, Callable[[_Moment], Any]] = {
     "drive.rows_under_a_new_lock": lambda t: t.multiplying & ~t.graph.children_of(t.held),
     "drive.none_without_a_locked_parent": lambda t: t.active & t.writer & ~t.tick.writes,
     "drive.none_while_inactive": lambda t: ~t.active & t.writer & t.graph.children_of(t.locked),
-    "bus.both_kinds_unclipped": lambda t: t.multiplying.any() and (t.tick.writes & t.locked).any() and 0 < t.drives.max() <= 15,
+    "bus.both_kinds_unclipped": lambda t: (
+        t.multiplying.any() and (t.tick.writes & t.locked).any() and 0 < t.drives.max() <= 15
+    ),
     "bus.sum_is_15": lambda t: t.tick.writes.sum() > 1 and t.drives == 15,
     "bus.sum_is_16": lambda t: t.drives == 16,
     "bus.every_lane_clips": lambda t: t.tick.bus_clip == (1 << LANES) - 1,
@@ -132,9 +139,11 @@ IN_A_TICK: dict[str, Callable[[_Moment], Any]] = {
     "double_strait.auto_resets": lambda t: t.bake.double_strait and t.masked & t.warm & ~t.kept,
     "readout.winner_id": lambda t: t.bake.readout_mode and any(t.tick.readout),
     "readout.winner_id_of_three_nibbles": lambda t: t.bake.readout_mode and t.tick.readout[2],
-    "readout.only_a_higher_domain_won": lambda t: t.bake.readout_mode
-    and not t.readout_winner()
-    and [t.bake.winner_domain_mask >> winner.domain & 1 for winner in t.tick.winners],
+    "readout.only_a_higher_domain_won": lambda t: (
+        t.bake.readout_mode
+        and not t.readout_winner()
+        and [t.bake.winner_domain_mask >> winner.domain & 1 for winner in t.tick.winners]
+    ),
     "readout.empty_mask": lambda t: t.bake.readout_mode and not t.bake.winner_domain_mask and t.fired,
     "grid.one_tile": lambda t: t.bake.tile_count == 1,
     "grid.4096_tiles": lambda t: t.bake.window == (128, 32) and t.fired,
@@ -162,7 +171,9 @@ class _Watcher(Golden):
     def _tick(self, bake: Bake, chord: NDArray[np.uint8]) -> Tick:
         before, tick = self.state(), super()._tick(bake, chord)
         moment = _Moment(self, chord, before, tick)
-        self._hits.update(name for name, test in IN_A_TICK.items() if self._hits[name] < ENOUGH and np.any(test(moment)))
+        self._hits.update(
+            name for name, test in IN_A_TICK.items() if self._hits[name] < ENOUGH and np.any(test(moment))
+        )
         return tick
 
     def _warm(self) -> int:

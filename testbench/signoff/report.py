@@ -39,4 +39,12 @@ def _still_bits(design: Measured) -> dict[str, list[str]]:
 
 
 def page(coverage: Coverage) -> str:
-    return render(str(__package__), "report.html", coverage=coverage, plan=load_plan(), points=POINTS, enough=ENOUGH, still_bits=_still_bits)
+    return render(
+        str(__package__),
+        "report.html",
+        coverage=coverage,
+        plan=load_plan(),
+        points=POINTS,
+        enough=ENOUGH,
+        still_bits=_still_bits,
+    )

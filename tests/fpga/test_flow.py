@@ -74,7 +74,9 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         raise metadata.PackageNotFoundError(package)
 
     monkeypatch.setattr(metadata, "version", missing)
-    with pytest.raises(ToolError, match=re.escape("ecp5 is not installed: in decima8's checkout, run `pip install '.[fpga]'`")):
+    with pytest.raises(
+        ToolError, match=re.escape("ecp5 is not installed: in decima8's checkout, run `pip install '.[fpga]'`")
+    ):
         build(ULX3S, ULX3S.core, tmp_path)
 
 

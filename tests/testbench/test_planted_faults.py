@@ -1,25 +1,13 @@
 """The checks must fail when the RTL is wrong."""
 
-import re
 import shlex
 
+import numpy as np
 import pytest
 
 import decima8
-from decima8.hdl.export import fabric_verilog
 from decima8.testbench.bench import Bench
-from decima8.testbench.pin_suite import run_pin_suite
-from tests.support import case_arguments, cli
-
-
-def planted(folder, module="decima8_core", old=r"\A", new=""):
-    """Our 8x8 core, with one change in one module."""
-    text = fabric_verilog(decima8.CoreShape.choose(8, 8)).read_text()
-    source = re.search(rf"^module {module}\(.*?^endmodule", text, re.DOTALL | re.MULTILINE)[0]
-    changed, count = re.subn(old, new, source)
-    assert count == 1
-    (folder / "my core.v").write_text(text.replace(source, changed))
-    return folder / "my core.v"
+from tests.support import WRONG_COMPARISON, case_arguments, cli, planted
 
 
 def test_a_users_copy_of_the_core_passes(tmp_path):
@@ -29,7 +17,7 @@ def test_a_users_copy_of_the_core_passes(tmp_path):
 
 
 def test_a_wrong_comparison_is_named_repeated_and_recorded(tmp_path):
-    verilog = planted(tmp_path, "decima8_core_array_sweep_accumulator_1", r"(decayed\)) <= ", r"\1 < ")
+    verilog = planted(tmp_path, *WRONG_COMPARISON)
     # Odd columns share that datapath. Tile 5 counts up by one, and the top of its corridor is reached on frame 3.
     weights = [[1] + [0] * 7] + [[0] * 8] * 7
     bake = decima8.Bake.build(4, 2, lo=3, hi=[9] * 5 + [4, 9, 9], routing=decima8.Route.BUS_R, weights=weights)
@@ -37,11 +25,20 @@ def test_a_wrong_comparison_is_named_repeated_and_recorded(tmp_path):
     decima8.save_tape([[1] + [0] * 7] * 2 + [[0] * 8] + [[2] + [0] * 7] * 9, tmp_path / "t.vsb")
 
     done = cli("check", "--bake", "b.d8p", "--tape", "t.vsb", "--verilog", verilog, cwd=tmp_path)
-    first, repeat, waveform = done.stdout.splitlines()
+    first, repeat, waveform, minimal = done.stdout.splitlines()
     assert done.returncode == 1
     assert first == "MISMATCH: frame 3, tile 5 (x=1, y=1), locked: golden has 1, RTL has 0"
     assert waveform.split() == ["waveform:", "build/mismatch.fst"]
     assert (tmp_path / "build/mismatch.fst").stat().st_size > 2000
+
+    bake, tape = decima8.load_bake(tmp_path / "build/mismatch/bake.d8p"), decima8.load_tape(tmp_path / "build/mismatch/tape.vsb")
+    assert (bake.tile_count, np.count_nonzero(bake.weights), np.count_nonzero(tape)) == (2, 1, len(tape))
+    assert len(tape) <= 3
+    replayed = cli(*shlex.split(minimal, comments=True)[2:], cwd=tmp_path)
+    assert replayed.returncode == 1
+    assert "tile 1 (x=1, y=0), locked: golden has 1, RTL has 0" in replayed.stdout
+    mended = cli("replay", "build/mismatch/case.json", "--verilog", planted(tmp_path / "build"), cwd=tmp_path)
+    assert (mended.returncode, mended.stdout) == (0, "OK: 3 events, no mismatch.\n")
 
     again = cli(*shlex.split(repeat)[2:], cwd=tmp_path)
     assert (again.returncode, again.stdout.splitlines()[0]) == (1, first)
@@ -66,8 +63,9 @@ def test_a_loader_that_ignores_the_crc_is_caught(tmp_path):
 @pytest.mark.full
 def test_contention_on_the_vsb_fails_the_pin_tests(tmp_path):
     verilog = planted(tmp_path, "decima8", r"\.oe\(core__vsb__oe\)", ".oe(vsb_phase[1])")
-    with pytest.raises(decima8.Mismatch, match="drove the VSB outside WRITE"):
-        run_pin_suite(Bench(verilog, "decima8"), 1, tmp_path / "pins.fst")
+    done = cli("check", "--verilog", verilog, "--top", "decima8", "--waveform", tmp_path / "pins.fst")
+    assert done.returncode == 1
+    assert "drove the VSB outside WRITE" in done.stdout
     assert (tmp_path / "pins.fst").stat().st_size > 2000
 
 

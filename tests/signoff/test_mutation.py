@@ -1,0 +1,24 @@
+import json
+
+import pytest
+
+from decima8.testbench.bench import Bench
+from decima8.testbench.signoff import mutation
+from decima8.testbench.signoff.mutants import all_mutants, sample
+from tests.support import cli
+
+
+def test_mutants_reach_every_module_with_logic_and_each_explanation_is_of_one():
+    verilog = Bench(mutation.CORE).verilog().decode()
+    mutants = all_mutants(verilog)
+    assert len(mutants) > 2000
+    assert all(each.new != each.old for each in mutants)
+    assert set(mutation.explanations()) <= {(each.module, each.text, each.new) for each in mutants}
+    assert sample(verilog, 9, 1) == sample(verilog, 9, 1) != sample(verilog, 9, 2)
+
+
+@pytest.mark.full
+def test_a_few_mutants_are_caught(tmp_path):
+    done = cli("mutate", "--count", 6, "--workers", 1, "--out", tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [bool(each["caught"]) for each in json.loads((tmp_path / "mutants.json").read_text())] == [True] * 6
