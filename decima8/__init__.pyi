@@ -29,6 +29,15 @@ from .emulator.counts import Counts as Counts
 from .emulator.engine import Emulator as Emulator
 from .golden.model import Golden as Golden
 from .hdl.shape import CoreShape as CoreShape
+from .personality.builder import Builder as Builder
+from .personality.foreign import import_bake as import_bake
+from .personality.labels import load_labels as load_labels
+from .personality.lint import lint as lint
+from .personality.text import bake_from_text as bake_from_text
+from .personality.text import bake_to_text as bake_to_text
+from .personality.text import load_bake_text as load_bake_text
+from .personality.training import classify as classify
+from .personality.training import train as train
 from .testbench.board import Board as Board
 from .testbench.gate.calibration import calibrate as calibrate
 from .testbench.gate.engine import Gate as Gate

@@ -11,6 +11,7 @@ from junitparser import JUnitXml
 from decima8.contract.errors import InputError
 from decima8.hdl.export import conductor_verilog, fabric_verilog
 from decima8.hdl.shape import CoreShape
+from decima8.host.files import read_limited
 from decima8.host.process import Process
 from decima8.testbench.verilator import RESULTS, compiled, launch
 
@@ -39,11 +40,7 @@ class Verilog:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with path.open("rb") as file:
-            text = file.read(MAX_VERILOG_BYTES + 1)
-        if len(text) > MAX_VERILOG_BYTES:
-            raise InputError(f"{path} is beyond the limit of {MAX_VERILOG_BYTES >> 20} MiB")
-        return cls(str(path), text)
+        return cls(str(path), read_limited(path, MAX_VERILOG_BYTES))
 
     def __str__(self) -> str:
         return self.name

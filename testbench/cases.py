@@ -12,7 +12,7 @@ from decima8.contract.errors import InputError
 from decima8.contract.resets import MAX_TAG
 from decima8.contract.tape import save_tape
 from decima8.hdl.shape import CoreShape
-from decima8.host.files import write_text
+from decima8.host.files import read_limited, write_text
 from decima8.testbench.bench import PATIENCE, Bench
 from decima8.testbench.events import Event, Flashes, Noise, Restart
 from decima8.testbench.shrink import bake_and_tape
@@ -55,10 +55,7 @@ class Case(BaseModel):
 
 
 def load_case(path: Path) -> Case:
-    with path.open("rb") as file:
-        text = file.read(MAX_CASE_BYTES + 1)
-    if len(text) > MAX_CASE_BYTES:
-        raise InputError(f"{path} is beyond the limit of {MAX_CASE_BYTES >> 20} MiB")
+    text = read_limited(path, MAX_CASE_BYTES)
     try:
         return Case.model_validate_json(text.decode("utf-8-sig", "replace"))
     except ValidationError as errors:

@@ -12,7 +12,7 @@ import sys
 
 import click
 
-from decima8.cli import artifact, board_sim, checking, energy, fpga, hardware, playing, proving, signoff
+from decima8.cli import artifact, authoring, board_sim, checking, energy, fpga, hardware, playing, proving, signoff
 from decima8.host.errors import Decima8Error
 
 
@@ -31,6 +31,11 @@ for command in (
     energy.energy,
     energy.calibrate,
     playing.validate,
+    authoring.bake,
+    authoring.inspect,
+    authoring.lint,
+    authoring.import_,
+    authoring.train,
     artifact.artifact,
     checking.check,
     checking.replay,

@@ -47,8 +47,11 @@ class Playback(NamedTuple):
     reset_every_frames: int
 
 
+tape_format_option = click.option(
+    "--tape-format", type=click.Choice(["auto", "raw8", "packed4", "csv"], False), default="auto"
+)
 _how_to_play = (
-    click.option("--tape-format", type=click.Choice(["auto", "raw8", "packed4", "csv"], False), default="auto"),
+    tape_format_option,
     click.option("--limit", type=click.IntRange(0), default=0, metavar="N", help="Stop after N frames; 0 for all."),
     click.option("--reset", type=mask, default="0", metavar="MASK", help="Clear these domains before every frame."),
     click.option("--reset-on-winner", is_flag=True, help="Clear all domains after a tile with a pattern fires."),

@@ -12,6 +12,8 @@ from tqdm import tqdm
 
 from decima8.artifacts.tokens import durations
 from decima8.cli.options import Playback
+from decima8.contract.bake import Bake
+from decima8.contract.blob import load_bake
 from decima8.contract.errors import EventError, InputError
 from decima8.contract.fabric import Fabric
 from decima8.contract.resets import ResetPolicy
@@ -32,6 +34,11 @@ def naming(bake: Path) -> Iterator[None]:
         yield
     except EventError as error:
         raise InputError(f"{bake}: {error}") from None
+
+
+def open_bake(path: Path) -> Bake:
+    with naming(path):
+        return load_bake(path)
 
 
 def protect_inputs(output: Path, *inputs: Path | None) -> None:

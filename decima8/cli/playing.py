@@ -79,11 +79,10 @@ def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, dige
 @click.option("--dense", is_flag=True, help="Play the tape on golden too, and report parity. It is slow.")
 def count(playback: Playback, per_tile: bool, dense: bool) -> None:
     """Count the operations that a tape takes, as JSON."""
-    from decima8.cli.playback import naming, open_tape, play
+    from decima8.cli.playback import open_bake, open_tape, play
     from decima8.testbench.parity import Parity
 
-    with naming(playback.bake):
-        bake = decima8.load_bake(playback.bake)
+    bake = open_bake(playback.bake)
     with open_tape(playback) as tape:
         parity = Parity(bake) if dense else None
         sparse = parity.sparse if parity else decima8.Emulator(bake, count=True)

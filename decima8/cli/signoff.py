@@ -83,11 +83,12 @@ def regress(flashes: int, blobs: int, seed: int, design: Design, cluster: Cluste
 
 
 @click.command()
+@click.option("--effort", type=click.IntRange(1, 10_000), default=100, metavar="PERCENT", help="Of bakes and blobs.")
 @_seed_option
 @design_options
 @cluster_options
 @_out_option("coverage")
-def coverage(seed: int, design: Design, cluster: Cluster, out: Path) -> None:
+def coverage(effort: int, seed: int, design: Design, cluster: Cluster, out: Path) -> None:
     """Measure functional, line and toggle coverage, into one HTML page with the test plan."""
     from decima8.hdl.protocol import TOP_MODULE
     from decima8.host.files import write_text
@@ -96,7 +97,8 @@ def coverage(seed: int, design: Design, cluster: Cluster, out: Path) -> None:
 
     chosen = design.chosen()
     out.mkdir(parents=True, exist_ok=True)
-    found = measure((whole(chosen, design.top if design.verilog else TOP_MODULE),) if chosen else OURS, seed, cluster)
+    subjects = (whole(chosen, design.top if design.verilog else TOP_MODULE),) if chosen else OURS
+    found = measure(subjects, seed, effort, cluster)
     write_text(out / "index.html", report.page(found))
     total = len(coverpoints.POINTS)
     click.echo(

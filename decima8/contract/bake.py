@@ -80,7 +80,7 @@ class Bake:
         for name in TILE_FIELDS:
             object.__setattr__(self, name, self._checked(name, getattr(self, name)))
         for tile in np.flatnonzero(self.lo > self.hi)[:1]:
-            raise BakeError(Status.BakeReservedNonZero, f"tile {tile}: lo {self.lo[tile]} is above hi {self.hi[tile]}")
+            raise BakeError(Status.BakeReservedNonZero, f"{self.tile_name(tile)}: lo {self.lo[tile]} is above hi {self.hi[tile]}")
 
     def _checked(self, name: str, given: ArrayLike) -> NDArray[Any]:
         dtype, least, greatest, entry = TILE_FIELDS[name]
@@ -91,7 +91,7 @@ class Bake:
             raise BakeError(Status.BakeBadTLVLen, f"{name} has shape {values.shape}, not {shape}")
         values = np.broadcast_to(values, shape)
         for at in np.argwhere((values < least) | (values > greatest))[:1]:
-            detail = f"tile {at[0]}: {name} is {values[tuple(at)]}, outside {least}..{greatest}"
+            detail = f"{self.tile_name(at[0])}: {name} is {values[tuple(at)]}, outside {least}..{greatest}"
             raise BakeError(Status.BakeReservedNonZero, detail)
         checked = values.astype(dtype, order="C")
         checked.flags.writeable = False
@@ -115,6 +115,14 @@ class Bake:
     def window(self) -> tuple[int, int]:
         """The width and height of the top-left part of the grid that exists (R8)."""
         return live_window(self.width, self.height, self.field_limit)
+
+    @property
+    def in_use(self) -> NDArray[np.bool_]:
+        """The tiles with a field that is not zero."""
+        return np.any([getattr(self, name).reshape(self.tile_count, -1).any(axis=1) for name in TILE_FIELDS], axis=0)
+
+    def tile_name(self, tile: int) -> str:
+        return f"tile {tile} (x={tile % self.width}, y={tile // self.width})"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Bake) and all(

@@ -9,24 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima8.contract.bake import Bake, live_window
-from decima8.contract.constants import DOMAINS, LANES
+from decima8.contract.constants import DOMAINS, LANES, MAX_WEIGHT, WINDOWED_GRID
 from decima8.contract.errors import BakeError, Status
 from decima8.contract.nibbles import pack_nibbles, unpack_nibbles
-from decima8.contract.tlv import FIXED_LENGTH, LENGTH_PER_TILE, MAX_BLOB_BYTES, REQUIRED, Header, Tag, Tlv, join, split
+from decima8.contract.tlv import FIXED_LENGTH, HEADER, LENGTH_PER_TILE, MAX_BLOB_BYTES, REQUIRED, TLV_HEADER, Header, Tag, Tlv, join, split
 from decima8.host.files import atomic_write
 
 DOUBLE_STRAIT = 1
 
-_TOPOLOGY = struct.Struct("<IHHBB6s")
+TOPOLOGY = struct.Struct("<IHHBB6s")
 _READOUT = struct.Struct("<BBHH6s")
 _PARAM_FIELDS = {"lo": "<i2", "hi": "<i2", "decay": "<u2", "domain": "u1", "priority": "u1", "pattern": "<u2"}
-_PARAMS = np.dtype([*_PARAM_FIELDS.items(), ("reserved", "u1", 3)])
+PARAMS = np.dtype([*_PARAM_FIELDS.items(), ("reserved", "u1", 3)])
 _WEIGHTS = np.dtype([("magnitudes", "u1", 32), ("signs", "u1", 8)])
+_C_WRITERS_FAULTS = (Status.BakeBadTLVLen, Status.BakeUnknownTLV, Status.TopologyMismatch, Status.BakeReservedNonZero)
 
 
 def encode_bake(bake: Bake) -> bytes:
     """Return the blob of a bake."""
-    params = np.zeros(bake.tile_count, _PARAMS)
+    params = np.zeros(bake.tile_count, PARAMS)
     for name in _PARAM_FIELDS:
         params[name] = getattr(bake, name)
     flat = bake.weights.reshape(bake.tile_count, -1)
@@ -34,7 +35,7 @@ def encode_bake(bake: Bake) -> bytes:
     weights["magnitudes"] = pack_nibbles(np.abs(flat).astype(np.uint8))
     weights["signs"] = np.packbits(flat >= 0, axis=1, bitorder="little")
     values = {
-        Tag.TOPOLOGY: _TOPOLOGY.pack(bake.tile_count, bake.width, bake.height, LANES, DOMAINS, b""),
+        Tag.TOPOLOGY: TOPOLOGY.pack(bake.tile_count, bake.width, bake.height, LANES, DOMAINS, b""),
         Tag.TILE_FIELD_LIMIT: struct.pack("<I", bake.field_limit),
         Tag.TILE_PARAMS_V2: params.tobytes(),
         Tag.TILE_ROUTING_FLAGS16: bake.routing.astype("<u2").tobytes(),
@@ -49,20 +50,39 @@ def encode_bake(bake: Bake) -> bytes:
 
 def decode_bake(blob: bytes) -> Bake:
     """Return the bake in a blob, or raise the `BakeError` that EV_BAKE gives for it."""
-    header, tlvs = split(blob)
-    values = _by_tag(tlvs)
-    _check_lengths(values, FIXED_LENGTH)
+    try:
+        return _decode(blob)
+    except BakeError as error:
+        if error.status in _C_WRITERS_FAULTS and _from_c_writer(blob):
+            hint = "this looks like a file from upstream's C writers, which `decima8 import` converts"
+            raise BakeError(error.status, f"{error.detail}; {hint}") from None
+        raise
 
-    count, width, height, lanes, domains, topology_reserved = _TOPOLOGY.unpack(values[Tag.TOPOLOGY])
+
+def _from_c_writer(blob: bytes) -> bool:
+    """They begin with TOPOLOGY, declare 128x32 whatever they hold, and use a reserved word."""
+    with suppress(struct.error):
+        count, width, height, _, _, reserved = TOPOLOGY.unpack_from(blob, HEADER.size + TLV_HEADER.size)
+        if TLV_HEADER.unpack_from(blob, HEADER.size)[0] == Tag.TOPOLOGY and (width, height) == WINDOWED_GRID:
+            return count != width * height or any(reserved[2:])
+    return False
+
+
+def _decode(blob: bytes) -> Bake:
+    header, tlvs = split(blob)
+    values = by_tag(tlvs)
+    check_lengths(values, FIXED_LENGTH)
+
+    count, width, height, lanes, domains, topology_reserved = TOPOLOGY.unpack(values[Tag.TOPOLOGY])
     field_limit = int.from_bytes(values.get(Tag.TILE_FIELD_LIMIT, b""), "little")
     if count != width * height:
         raise BakeError(Status.TopologyMismatch, f"tile_count is {count}, but the grid is {width}x{height}")
     if (lanes, domains) != (LANES, DOMAINS):
         raise BakeError(Status.TopologyMismatch, f"{lanes} lanes and {domains} domains are not {LANES} and {DOMAINS}")
     live_window(width, height, field_limit)
-    _check_lengths(values, {tag: size * count for tag, size in LENGTH_PER_TILE.items()})
+    check_lengths(values, {tag: size * count for tag, size in LENGTH_PER_TILE.items()})
 
-    params = np.frombuffer(values[Tag.TILE_PARAMS_V2], _PARAMS)
+    params = np.frombuffer(values[Tag.TILE_PARAMS_V2], PARAMS)
     mode, gap, winner_domain_mask, settle_ns, readout_reserved = _READOUT.unpack(values[Tag.READOUT_POLICY])
     must_be_zero = {
         "the header's flags": header.flags & ~DOUBLE_STRAIT,
@@ -98,12 +118,12 @@ def declared_grid(blob: bytes) -> tuple[int, int]:
     with suppress(BakeError, struct.error):
         for tlv in split(blob)[1]:
             if tlv.tag == Tag.TOPOLOGY:
-                _, width, height, *_ = _TOPOLOGY.unpack(tlv.value)
+                _, width, height, *_ = TOPOLOGY.unpack(tlv.value)
                 return width, height
     return 1, 1
 
 
-def _by_tag(tlvs: list[Tlv]) -> dict[Tag, bytes]:
+def by_tag(tlvs: list[Tlv]) -> dict[Tag, bytes]:
     values: dict[Tag, bytes] = {}
     for tlv in tlvs:
         if tlv.tag not in list(Tag):
@@ -117,7 +137,7 @@ def _by_tag(tlvs: list[Tlv]) -> dict[Tag, bytes]:
     return values
 
 
-def _check_lengths(values: dict[Tag, bytes], lengths: dict[Tag, int]) -> None:
+def check_lengths(values: dict[Tag, bytes], lengths: dict[Tag, int]) -> None:
     for tag, length in lengths.items():
         if tag in values and len(values[tag]) != length:
             raise BakeError(Status.BakeBadTLVLen, f"{tag.name} holds {len(values[tag])} bytes, not {length}")
@@ -126,6 +146,9 @@ def _check_lengths(values: dict[Tag, bytes], lengths: dict[Tag, int]) -> None:
 def _decode_weights(value: bytes) -> NDArray[np.int8]:
     packed = np.frombuffer(value, _WEIGHTS)
     magnitudes = unpack_nibbles(packed["magnitudes"]).astype(np.int8)
+    for tile, at in np.argwhere(magnitudes > MAX_WEIGHT)[:1]:
+        detail = f"tile {tile}: weights[{at // LANES}][{at % LANES}] has magnitude {magnitudes[tile, at]}"
+        raise BakeError(Status.BakeReservedNonZero, f"{detail}; upstream's cores use those above 7, but v0.2 has none")
     plus = np.unpackbits(packed["signs"], axis=1, bitorder="little")
     return np.where(plus, magnitudes, -magnitudes).reshape(-1, LANES, LANES)
 

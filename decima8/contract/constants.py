@@ -13,6 +13,8 @@ MAX_TILES = 0xFFFF
 #: R8: on the 128x32 grid, these field limits select a top-left window of (width, height).
 WINDOWED_GRID = (128, 32)
 WINDOWS = {128: (32, 8), 256: (32, 8), 512: (32, 16), 1024: (64, 16), 2048: (64, 32)}
+#: Upstream's C core picks its grid by the number of tiles.
+C_GRIDS = {width * height: (width, height) for width, height in (*WINDOWS.values(), WINDOWED_GRID)}
 
 
 class Route(IntFlag):

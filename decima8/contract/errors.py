@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from decima8.host.errors import Decima8Error as Decima8Error
+from decima8.host.errors import InputError as InputError
 
 
 class Status(IntEnum):
@@ -20,10 +21,6 @@ class Status(IntEnum):
     BakeMissingTLV = 9
     TopologyMismatch = 10
     BakeReservedNonZero = 11
-
-
-class InputError(Decima8Error, ValueError):
-    """An argument that the contract has no meaning for."""
 
 
 class TapeError(InputError):

@@ -61,7 +61,7 @@ class Tlv(NamedTuple):
         return TLV_HEADER.pack(self.tag, self.reserved, len(self.value)) + self.value + padding
 
 
-def split(blob: bytes) -> tuple[Header, list[Tlv]]:
+def split(blob: bytes, *, padded: bool = True) -> tuple[Header, list[Tlv]]:
     """Take a blob apart, checking its framing and, if it has one, its CRC."""
     if not blob:
         raise BakeError(Status.BakeNoBlob, "the blob is empty")
@@ -83,7 +83,7 @@ def split(blob: bytes) -> tuple[Header, list[Tlv]]:
         if start > total:
             raise BakeError(Status.BakeBadTLVLen, f"the TLV header at byte {at} runs past the end")
         tag, reserved, length = TLV_HEADER.unpack_from(blob, at)
-        end = start + length + -length % 4
+        end = start + length + -length % 4 * padded
         if end > total:
             raise BakeError(Status.BakeBadTLVLen, f"TLV {tag:#06x} at byte {at} runs past the end")
         tlvs.append(Tlv(tag, blob[start : start + length], reserved, blob[start + length : end]))

@@ -1,10 +1,12 @@
-"""Output files that appear whole or not at all."""
+"""Input files of bounded size, and output files that appear whole or not at all."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from decima8.host.errors import InputError
 
 
 @contextmanager
@@ -28,6 +30,15 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_limited(path: str | os.PathLike[str], limit: int) -> bytes:
+    """A file's bytes, if there are at most `limit`, a whole number of MiB."""
+    with Path(path).open("rb") as file:
+        contents = b"" if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
+        if len(contents) > limit or file.read(1):
+            raise InputError(f"{path} is beyond the limit of {limit >> 20} MiB")
+    return contents
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:

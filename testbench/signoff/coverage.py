@@ -31,10 +31,11 @@ class Subject(NamedTuple):
     #: A regular expression for the modules that count.
     modules: str = ""
 
-    def jobs(self, seed: int) -> list[Job]:
-        count, *size = self.sessions
-        jobs = [Job(self.bench, "sessions", 1000 * seed + number, *size) for number in range(count)]
-        jobs += [Job(self.bench, "fuzz", seed, self.fuzzed_blobs)] * bool(self.fuzzed_blobs)
+    def jobs(self, seed: int, percent: int) -> list[Job]:
+        count, bakes, flashes = self.sessions
+        bakes, blobs = (-(-each * percent // 100) for each in (bakes, self.fuzzed_blobs))
+        jobs = [Job(self.bench, "sessions", 1000 * seed + number, bakes, flashes) for number in range(count)]
+        jobs += [Job(self.bench, "fuzz", seed, blobs)] * bool(blobs)
         return jobs + [Job(replace(self.bench, top=self.top), "pins", seed)] * bool(self.top)
 
 
@@ -91,9 +92,9 @@ def _work(job: Job) -> tuple[int, Counter[str], str]:
         return fabric.flashes, coverpoints.hits(history), (simulation.folder / COVERAGE).read_text()
 
 
-def measure(subjects: tuple[Subject, ...], seed: int, cluster: Cluster) -> Coverage:
+def measure(subjects: tuple[Subject, ...], seed: int, percent: int, cluster: Cluster) -> Coverage:
     """Only what was checked counts: a mismatch raises `Mismatch`. Waivers apply to our own cores."""
-    jobs = {job: subject for subject in subjects for job in subject.jobs(seed)}
+    jobs = {job: subject for subject in subjects for job in subject.jobs(seed, percent)}
     results = dict(tqdm(cluster.results(_work, list(jobs)), total=len(jobs), unit=" jobs", disable=None))
     designs = []
     for subject in subjects:

@@ -1,11 +1,13 @@
 """The quick proofs. `make formal` runs them all."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
 import decima8
 from decima8.testbench.formal.equivalence import NotEquivalent, prove_equivalent
+from decima8.testbench.formal.harness import Bug
 from decima8.testbench.formal.prover import PROOFS, prepare
 from decima8.testbench.gate.mapping import map_onto
 from tests.support import cli
@@ -24,7 +26,7 @@ def test_proofs_hold_are_not_vacuous_and_notice_their_bugs(tmp_path):
 
 def test_a_harmless_change_does_not_count_as_a_caught_bug(tmp_path):
     proof = PROOFS["bus"]
-    harmless = proof._replace(bug=proof.bug._replace(old="endmodule", new="wire spare; endmodule"))
+    harmless = replace(proof, bug=Bug("a wire is spare", "endmodule", "wire spare; endmodule"))
     with ExitStack() as running:
         assert not prepare(harmless, "bug", tmp_path)(running).passed
 

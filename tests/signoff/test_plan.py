@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 import decima8
+from decima8.hdl.export import fabric_verilog
 from decima8.testbench import pin_tests
 from decima8.testbench.events import Apply, Flashes, ResetDomain, Stage
 from decima8.testbench.formal.prover import PROOFS
@@ -49,7 +50,7 @@ def test_a_waiver_excuses_only_its_own_arm():
 
 @pytest.mark.full
 def test_a_coverage_run_reports_what_it_reached_and_what_it_missed(tmp_path):
-    done = cli("coverage", "--width", 2, "--height", 1, "--effort", 5, "--out", tmp_path)
+    done = cli("coverage", "--verilog", fabric_verilog(decima8.CoreShape(2, 1, 1)), "--effort", 5, "--out", tmp_path)
     assert done.returncode == 0, done.stderr
     reached, lines, toggled, toggles = map(int, re.search(r"branches (\d+) of (\d+).*toggles (\d+) of (\d+)", done.stdout).groups())
     assert 0.8 * lines < reached < lines

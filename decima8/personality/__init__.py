@@ -1,0 +1,1 @@
+"""Writing, reading, checking and training bakes."""
