@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from benchmarks import emulator, energy, gates, rtl
+from benchmarks import emulator, energy, gates, node, rtl
 
-PARTS = ("emulator", "energy", "rtl")
+PARTS = ("emulator", "energy", "node", "rtl")
 
 
 @click.command()
@@ -24,6 +24,8 @@ def main(parts: tuple[str, ...], peer: Path | None, fresh: int | None) -> None:
         emulator.report(peer, fresh)
     if "energy" in (parts or PARTS):
         energy.report()
+    if "node" in (parts or PARTS):
+        node.report()
     if "rtl" in (parts or PARTS):
         rtl.report()
     if "gates" in parts:

@@ -27,6 +27,7 @@ from .costs.probe import Measurement as Measurement
 from .costs.report import EnergyReport as EnergyReport
 from .emulator.counts import Counts as Counts
 from .emulator.engine import Emulator as Emulator
+from .emulator.node import Node as Node
 from .golden.model import Golden as Golden
 from .hdl.shape import CoreShape as CoreShape
 from .personality.builder import Builder as Builder

@@ -4,7 +4,7 @@ import struct
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from decima8.contract.bake import Bake
 from decima8.contract.blob import decode_bake
@@ -18,6 +18,8 @@ from decima8.emulator.counts import Counts
 
 #: The kernel returns this often, so that Ctrl-C is heard.
 _FRAMES_AT_ONCE = 1 << 14
+#: With the greatest delta of a chord, this still fits in 16 bits.
+MOST_ADDED = 26_000
 _NO_STATES = np.zeros((0, 0), np.int16), np.zeros((0, 0), np.bool_)
 _NO_RESET = np.zeros(1, np.uint16)
 _pack_chord: Any = struct.Struct(f"{LANES}B").pack_into
@@ -58,6 +60,18 @@ class Emulator(Fabric):
                 _, used = kernel.play(self._memory, self._chord, _NO_RESET, False, tag, record, fired, *_NO_STATES)
                 return FlashResult(self.baked, record.tobytes(), fired[:used].tobytes())
         return super().flash(chord, tag)  # It clamps, or says what is wrong.
+
+    def flash_adding(self, chord: ArrayLike, deltas: NDArray[Any]) -> FlashResult:
+        """A flash in which each tile's delta has its entry of `deltas` added, rounded and held to `MOST_ADDED`.
+
+        The contract has no such event. A host that treats tiles as neurons needs it.
+        """
+        fabric, added = self._memory[0], deltas[self._memory[0]["tile"][: self._memory[0]["cells"]]]
+        fabric["added"][: len(added)], fabric["adding"] = np.rint(added).clip(-MOST_ADDED, MOST_ADDED), True
+        try:
+            return self.flash(chord)
+        finally:
+            fabric["adding"] = False
 
     def play(self, batch: Batch) -> Trace:
         bake, count = self._running(), len(batch)

@@ -97,6 +97,8 @@ FABRIC = _record(
     live_count="i8",
     stale="?",  # A gate has closed, so the active cells must be found afresh.
     opened_bands="i8",  # Or else: where the last tick's fires may have added some.
+    adding="?",  # Whether `added` joins each cell's delta.
+    added=("<i2", _CELLS),
     # Scratch
     listening=_PLANE,
     driving=_PLANE,

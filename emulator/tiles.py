@@ -60,6 +60,8 @@ def update(f: Any, chord: Any, count: int) -> None:
         thr = where(_flags(f.warm, word), _row(f, word, THR))
         halves = _product(_row(f, word, 0), a) + _product(_row(f, word, 1), b) - bias
         delta = halves + (_product(_row(f, word, 2), c) + _product(_row(f, word, 3), d))
+        if f.adding:
+            delta += load_at(_SIGNED, f.added, word * _ROW_BYTES)
         delta = where(_flags(f.listening, word), delta)
 
         # `thr + delta` may need 17 bits, but its magnitude fits in 16, and a saturating sum has its sign.

@@ -12,7 +12,7 @@ import sys
 
 import click
 
-from decima8.cli import artifact, authoring, board_sim, checking, energy, fpga, hardware, playing, proving, signoff
+from decima8.cli import artifact, authoring, board_sim, checking, energy, fpga, hardware, node, playing, proving, signoff
 from decima8.host.errors import Decima8Error
 
 
@@ -44,6 +44,7 @@ for command in (
     signoff.mutate,
     proving.formal,
     proving.equiv,
+    node.node,
     board_sim.board_sim,
     hardware.export,
     fpga.fpga,
