@@ -25,6 +25,7 @@ _READ_RESULT = frame(request(Opcode.REGISTERS, 0), RESULT.itemsize)
 _RESET_ON_WINNER = frame(request(Opcode.RESET_DOMAIN, ALL_DOMAINS), step=Step.FRAME_IF_FIRED)
 #: Faults that a grid beyond the core can hide, since the loader judges the size first.
 _FOUND_AFTER_SIZE = (Status.BakeBadTLVLen, Status.BakeReservedNonZero)
+_OF_A_FLASH = ("readout", "bus_clip", "pattern_fired", "auto_reset_mask16", "winner_domain_mask16", "fired_count")
 _REPLY_BYTES_AT_ONCE = 1 << 22
 _SHORT = "the core gave too few bytes"
 
@@ -70,7 +71,7 @@ class CoreDriver(Fabric):
             if complaint := self._link.exchange(interrupted_flash(packed, cycles)).complaint:
                 raise CoreFault(complaint)
         registers = self.registers(after=b"" if cycles else RESTART)
-        for name in ("flags32", "busy"):
+        for name in ("flags32", "busy", *_OF_A_FLASH):
             _expect(f"{name} after reset", 0, registers[name])
         self.baked = None
         self._staging.clear()
@@ -107,6 +108,8 @@ class CoreDriver(Fabric):
             raise BakeError(status, "the core refused the blob")
         for name in ("bake_id", "profile_id", "settle_ns"):
             _expect(name, getattr(bake, name), registers[name])
+        for name in _OF_A_FLASH:
+            _expect(f"{name} after a bake", 0, registers[name])
         return bake
 
     def _reset(self, mask: int) -> None:
@@ -121,7 +124,9 @@ class CoreDriver(Fabric):
 
     def state(self) -> State:
         door = self._door(self._running(), states=True)
-        return door.states(self._ask(door.script, door.dtype))[0]
+        replies = self._ask(door.script, door.dtype)
+        _expect("fired_count", door.fired(replies).sum(), replies["result"]["fired_count"][0])
+        return door.states(replies)[0]
 
     def play(self, batch: Batch) -> Trace:
         if self.baked is None:

@@ -30,11 +30,12 @@ module pin_shell;
 
   localparam WRITE = 2'b10;
   reg [1:0] phase_before = 0;
+  reg rst_before = 1;
   always @(negedge clk) begin
-    phase_before <= vsb_phase;
+    {phase_before, rst_before} <= {vsb_phase, rst};
     if (rst) broken <= 0;
     else broken <= broken | {
-        vsb_phase != phase_before && vsb_phase != {phase_before[0], ~phase_before[1]},
+        rst_before ? vsb_phase != 0 : vsb_phase != phase_before && vsb_phase != {phase_before[0], ~phase_before[1]},
         cfg_cs_n != miso_floats,
         vsb_phase == WRITE && (driving || vsb_floats),
         vsb_phase != WRITE && (driving ? sensed != chord : !vsb_floats)};

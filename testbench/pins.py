@@ -17,7 +17,7 @@ _RULES = (
     "the Island drove the VSB outside WRITE",
     "WRITE began before the Conductor had released the VSB, or the Island did not drive it",
     "MISO was driven while CS was high, or floated while it was low",
-    "the phases came out of order",
+    "the phases came out of order, or did not start from IDLE",
 )
 
 

@@ -1,22 +1,34 @@
 """Constrained-random sessions for a core: `stimulus.play_session`, and the mishaps that only hardware can have."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 from numpy.random import Generator
 
 from decima8.contract.bake import Bake
 from decima8.contract.blob import encode_bake
-from decima8.contract.constants import ALL_DOMAINS
+from decima8.contract.constants import ALL_DOMAINS, Route
 from decima8.contract.tlv import Tag, join, split
 from decima8.hdl.protocol import COMMANDS, Opcode
 from decima8.testbench.events import Apply, Event, Flashes, Noise, ResetDomain, Restart, Stage
 from decima8.testbench.fuzz import mutated_blob
 from decima8.testbench.scoreboard import Lockstep
 from decima8.testbench.script import request
-from decima8.testbench.stimulus import play_session, random_tape
+from decima8.testbench.stimulus import play_session, random_bake, random_tape
 
 _READS = (Opcode.REGISTERS, Opcode.WINNERS, Opcode.TILES, Opcode.FIRED)
 _UNKNOWN = sorted(set(range(256)) - set(Opcode))
+
+
+def _drawn(rng: Generator, width: int, height: int) -> Bake:
+    """In some bakes, whole rows fire together and others never do. So work queues up, with gaps in it."""
+    bake = random_bake(rng, width, height)
+    if rng.random() < 0.8:
+        return bake
+    eager = np.repeat(rng.random(height) < 0.7, width)
+    fields = {"lo": -32768 * eager, "hi": 32767 * eager, "routing": bake.routing | Route.BUS_R.value}
+    return replace(bake, **fields, readout_mode=int(rng.integers(2)), winner_domain_mask=1 << int(bake.domain[-1]))  # type: ignore[arg-type]
 
 
 def _noise(rng: Generator) -> Noise:
@@ -71,4 +83,4 @@ def play_rough_session(fabric: Lockstep, rng: Generator, grid: tuple[int, int], 
             fabric.do(event)
 
     # A blob takes as long as a flash for every few tiles, so a large grid has longer runs between them.
-    play_session(fabric, rng, grid, flashes, between, longest_run=max(2, flashes // 5, grid[0] * grid[1] // 4))
+    play_session(fabric, rng, grid, flashes, between, max(2, flashes // 5, grid[0] * grid[1] // 4), _drawn)

@@ -87,9 +87,10 @@ def play_session(
     flashes: int,
     between: Callable[[], None] = lambda: None,
     longest_run: int = 39,
+    draw: Callable[[Generator, int, int], Bake] = random_bake,
 ) -> None:
     """Bake a fabric of this size, and play `flashes` on it among resets, blobs that never take effect and `between`."""
-    fabric.bake(random_bake(rng, *grid))
+    fabric.bake(draw(rng, *grid))
     while flashes:
         count = min(flashes, int(rng.integers(1, longest_run + 1)))
         flashes -= count
