@@ -26,7 +26,8 @@ test: setup
 	$(BIN)/pytest -q -n 2 --dist worksteal -m "not full"
 
 test-full: setup
-	command -v sta || { $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy opensta; }
+	command -v sta && command -v chromium || \
+		{ $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy --no-install-recommends opensta chromium; }
 	$(BIN)/pytest -q -n 2 --dist worksteal -m full
 
 lint: $(INSTALLED)

@@ -10,7 +10,7 @@ import numpy as np
 from decima8.costs.inputs import MAX_BYTES, read_unzipped
 from decima8.costs.liberty_syntax import Group, parse
 from decima8.costs.liberty_syntax import LibertyError as LibertyError
-from decima8.costs.library import Arc, Cell, Floats, InternalPower, Leakage, Pin, Table, WireLoad
+from decima8.costs.library import Arc, Cell, Floats, InternalPower, Leakage, Pin, RiseFall, Table, WireLoad
 from decima8.costs.library import Library as Library
 
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
@@ -129,13 +129,21 @@ class _Reader:
             voltage=supplies.get(says("related_power_pin", "")),
             arcs=tuple(arc for each in group.each("timing") for arc in self._arcs(each)),
             internal_power=tuple(power for each in group.each("internal_power") for power in self._powers(each)),
+            setup=self._setup(group),
         )
 
     def _arcs(self, group: Group) -> Iterator[Arc]:
         says = group.simple.get
         rise, fall = (self._table(group, f"{edge}_transition") for edge in ("rise", "fall"))
         for pin in says("related_pin", "").split() if rise or fall else ():
-            yield Arc(pin, says("timing_sense", "non_unate"), says("timing_type", "combinational"), (rise, fall))
+            sense, kind = says("timing_sense", "non_unate"), says("timing_type", "combinational")
+            yield Arc(pin, sense, kind, (rise, fall), (self._table(group, "cell_rise"), self._table(group, "cell_fall")))
+
+    def _setup(self, pin: Group) -> RiseFall:
+        for group in pin.each("timing"):
+            if group.simple.get("timing_type") == "setup_rising":
+                return self._table(group, "rise_constraint"), self._table(group, "fall_constraint")
+        return None, None
 
     def _powers(self, group: Group) -> Iterator[InternalPower]:
         says = group.simple.get
@@ -164,7 +172,8 @@ class _Reader:
             if not len(points) or (points[1:] <= points[:-1]).any():
                 raise group.error(f"{index} must be a list of rising numbers")
             if "transition" in variable:
-                axes.append(("slew", points * self._unit(_TIME)))
+                of_the_clock = variable == "related_pin_transition" and kind.endswith("_constraint")
+                axes.append(("load" if of_the_clock else "slew", points * self._unit(_TIME)))
             elif "cap" in variable:
                 axes.append(("load", points * self._unit(_CAPACITANCE)))
             else:

@@ -1,4 +1,4 @@
-"""A cell library, as far as mapping and power need it. Units are SI: farads, seconds, joules, watts and volts."""
+"""A cell library, as far as mapping, power and timing need it. Units are SI: farads, seconds, joules, watts and volts."""
 
 import hashlib
 from collections.abc import Mapping
@@ -50,13 +50,14 @@ RiseFall = tuple[Table | None, Table | None]
 
 @dataclass(frozen=True)
 class Arc:
-    """How the slew of an output follows from that of `related_pin`."""
+    """How the slew and the delay of an output follow from the slew of `related_pin`."""
 
     related_pin: str
     #: Liberty's `timing_sense` and `timing_type`.
     sense: str
     kind: str
     slew: RiseFall
+    delay: RiseFall
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Pin:
     voltage: float | None
     arcs: tuple[Arc, ...]
     internal_power: tuple[InternalPower, ...]
+    #: The set-up time before a rising clock. In these tables, the clock's slew stands in for the load.
+    setup: RiseFall
 
     @property
     def drives(self) -> bool:

@@ -10,23 +10,29 @@ from decima8.contract.bake import Bake
 from decima8.contract.compare import Difference, first_difference, frames_at_once, state_difference
 from decima8.contract.errors import Decima8Error, EventError, Status
 from decima8.contract.fabric import Batch, Fabric
-from decima8.contract.results import State, Trace
+from decima8.contract.results import FlashResult, State, Trace
 from decima8.golden.model import Golden
 from decima8.hdl.shape import DoesNotFit
 from decima8.testbench.driver import CoreDriver, CoreFault
 from decima8.testbench.events import Apply, Event, Flashes, Noise, ResetDomain, Restart, Stage
 
+#: By engine, its result at a mismatch if that was in a flash, and its state.
+Sides = dict[str, tuple[FlashResult | None, State]]
+
 
 class Mismatch(Decima8Error):
     """The core and golden differ. `event` counts the events before it, each flash as one."""
 
-    def __init__(self, message: str, event: int, difference: Difference | None = None) -> None:
+    def __init__(self, message: str, event: int, difference: Difference | None = None, sides: Sides | None = None) -> None:
         super().__init__(message)
-        self.event = event
-        self.difference = difference
+        self.event, self.difference, self.sides = event, difference, sides or {}
         self.waveform: Path | None = None
         #: The least case that shows a mismatch too, and the command that plays it.
         self.minimal: str | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[str, int]]:
+        """From a worker, the words will do."""
+        return Mismatch, (str(self), self.event)
 
     def report(self, repeat: str) -> str:
         """The whole story, with the command that repeats it."""
@@ -107,9 +113,10 @@ class Lockstep(Fabric):
         try:
             yield
             if self.golden.baked is not None:
-                difference = state_difference(self.golden.state(), self.core.state(), self.golden.baked)
-                if difference:
-                    raise Mismatch(f"after {name}, {difference.describe('golden', 'RTL')}", self.events, difference)
+                expected, found = self.golden.state(), self.core.state()
+                if difference := state_difference(expected, found, self.golden.baked):
+                    message = f"after {name}, {difference.describe('golden', 'RTL')}"
+                    raise Mismatch(message, self.events, difference, {"golden": (None, expected), "RTL": (None, found)})
         except CoreFault as fault:
             raise Mismatch(f"at {name}, {fault}", self.events) from None
         self.events += 1
@@ -154,11 +161,14 @@ class Lockstep(Fabric):
         expected = expecting.result()
         difference = first_difference(expected, found)
         if difference:
-            event = self.events + difference.frame - batch.first_tag
-            raise Mismatch(f"frame {difference.frame}, {difference.describe('golden', 'RTL')}", event, difference)
-        if fault:
-            at = batch.first_tag + len(found)
-            raise Mismatch(f"frame {at}, {fault}", self.events + len(found), Difference(at, None, "protocol", "", ""))
+            at, problem = difference.frame - batch.first_tag, difference.describe("golden", "RTL")
+        elif fault:
+            at, problem = min(len(found), len(expected) - 1), str(fault)
+            difference = Difference(batch.first_tag + at, None, "protocol", "", "")
+        if difference:
+            traces = {"golden": expected, "RTL": found}.items()
+            sides: Sides = {name: (each[at], each.states[at]) for name, each in traces if each.states and at < len(each)}
+            raise Mismatch(f"frame {difference.frame}, {problem}", self.events + at, difference, sides)
         self.events += len(batch)
         self.flashes += len(batch)
         return replace(expected, cycles=found.cycles)

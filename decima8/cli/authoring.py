@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 import decima8
-from decima8.cli.options import PATH, tape_format_option
+from decima8.cli.options import PATH, given, tape_format_option
 
 _out_option = click.option("--out", "-o", required=True, type=PATH, metavar="BAKE", help="The .d8p file to write.")
 
@@ -116,7 +115,7 @@ def train(
         return samples, found
 
     if test_tape and test_labels:
-        if click.get_current_context().get_parameter_source("hold_out") != ParameterSource.DEFAULT:
+        if given("hold_out"):
             raise click.UsageError("with a test tape, nothing else is held out")
         settings["hold_out"] = read(test_tape, test_labels)
     elif test_tape or test_labels:

@@ -1,6 +1,5 @@
 """What `run` keeps besides its lines: artifacts in a store, and a diagnostic trace. Neither changes a result."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
@@ -25,11 +24,9 @@ class Keeping(NamedTuple):
     trace: Path | None
     trace_level: str | None
 
-    def check(self, jsonl: Path) -> None:
+    def check(self) -> None:
         if self.trace_level and not self.trace:
             raise click.UsageError("--trace-level needs --trace")
-        if self.trace and os.path.realpath(self.trace) == os.path.realpath(jsonl):
-            raise click.UsageError("--trace and --jsonl need different places")
 
 
 class Capture:

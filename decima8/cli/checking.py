@@ -2,16 +2,15 @@
 
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 import decima8
 from decima8.cli.engines import Line, line_options
-from decima8.cli.options import PATH, CoreChoice, Playback, core_options, optional_playback_options
+from decima8.cli.options import PATH, CoreChoice, Playback, core_options, distinct, given, optional_playback_options
 
 _verilog_option = click.option("--verilog", type=PATH, help="Check the core in this file, instead of our own.")
 _waveform_option = click.option(
@@ -20,18 +19,15 @@ _waveform_option = click.option(
 
 
 @contextmanager
-def _reporting(*, limited: bool = False) -> Iterator[None]:
+def _reporting(draw: "Callable[[decima8.Mismatch, str], Path] | None" = None) -> Iterator[None]:
     try:
         yield
     except decima8.Mismatch as mismatch:
-        limit = ["--limit", str(mismatch.difference.frame + 1)] if limited and mismatch.difference else []
-        click.echo(mismatch.report(shlex.join(["decima8", *sys.argv[1:], *limit])))
+        limit = ["--limit", str(mismatch.difference.frame + 1)] if draw and mismatch.difference else []
+        click.echo(text := mismatch.report(shlex.join(["decima8", *sys.argv[1:], *limit])))
+        if draw:
+            click.echo(f"  report:   {draw(mismatch, text)}")
         raise click.exceptions.Exit(1) from None
-
-
-def _given(*options: str) -> bool:
-    context = click.get_current_context()
-    return any(context.get_parameter_source(option) != ParameterSource.DEFAULT for option in options)
 
 
 @click.command()
@@ -43,6 +39,7 @@ def _given(*options: str) -> bool:
 @click.option("--top", metavar="NAME", help="Drive this module (ours is decima8) at its SPI and VSB pins. It is slow.")
 @_waveform_option
 @click.option("--minimal", type=PATH, default="build/mismatch", metavar="DIR", help="And its minimal case.")
+@click.option("--html", type=PATH, default="build/mismatch.html", metavar="FILE", help="And a page with both sides.")
 def check(
     playback: Playback,
     engine: str,
@@ -52,13 +49,15 @@ def check(
     top: str | None,
     waveform: Path,
     minimal: Path,
+    html: Path,
 ) -> None:
     """Compare the RTL, or a board, with golden: every output and every tile, after every frame.
 
     With --top, and no bake or tape, run the pin-level suite on that module.
     """
-    from decima8.cli.playback import naming, open_tape, play, protect_inputs
+    from decima8.cli.playback import naming, open_tape, play, protect_inputs, reset_policy
     from decima8.contract.blob import read_blob
+    from decima8.host.files import write_text
     from decima8.testbench.bench import Bench
     from decima8.testbench.check import check as run_check
     from decima8.testbench.rtl import shape_for
@@ -71,6 +70,13 @@ def check(
         cycles = sum(int(trace.cycles.sum()) for trace in play(fabric, tape, playback) if trace.cycles is not None)
         return f"OK: {len(tape)} frames, no mismatch. Core {shape}: {cycles / len(tape):.1f} cycles a flash."
 
+    def draw(mismatch: decima8.Mismatch, text: str) -> Path:
+        from decima8.dashboard.pages import mismatch_report
+
+        html.parent.mkdir(parents=True, exist_ok=True)
+        write_text(html, mismatch_report(mismatch, bake, playback.names, reset_policy(playback), text))
+        return html
+
     def on_board() -> str:
         with line.open() as board:
             return f"{scenario(decima8.Lockstep(board))} Packets sent again: {board.link.retries}."
@@ -79,10 +85,12 @@ def check(
         return run_check(Bench(verilog or shape_for(bake, *core), top), scenario, waveform, minimal)
 
     line.check(engine)
-    if engine == "board" and (core.given or _given("verilog", "top", "waveform", "minimal")):
+    if engine == "board" and (core.given or given("verilog", "top", "waveform", "minimal")):
         raise click.UsageError("a board has its own core and no waveform, so the options for those need --engine rtl")
-    protect_inputs(waveform, playback.bake, playback.tape, verilog)
-    if top is not None and not _given(*Playback._fields):
+    distinct(waveform=waveform, html=html)
+    for output in (waveform, html):
+        protect_inputs(output, playback.bake, playback.tape, verilog)
+    if top is not None and not given(*Playback._fields):
         _check_pins(core, verilog, top, waveform)
         return
     if not (playback.bake and playback.tape):
@@ -92,7 +100,7 @@ def check(
     with naming(playback.bake):
         blob = read_blob(playback.bake)
         bake = decima8.decode_bake(blob)
-        with open_tape(playback) as tape, _reporting(limited=True):
+        with open_tape(playback) as tape, _reporting(draw):
             click.echo(on_board() if engine == "board" else on_rtl())
 
 

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import click
-from click.core import ParameterSource
 
 import decima8
 from decima8.cli.engines import Line, liberty_option, line_options, rams_option
-from decima8.cli.options import PATH, CoreChoice, Playback, bundle, core_options, playback_options
+from decima8.cli.options import PATH, CoreChoice, Playback, bundle, core_options, distinct, given, optional_playback_options
 
 if TYPE_CHECKING:
     from decima8.artifacts.runs import Run
@@ -46,14 +45,12 @@ _gate_options = bundle(
 
 
 def _refuse(names: tuple[str, ...], why: str) -> None:
-    context = click.get_current_context()
-    for name in names:
-        if context.get_parameter_source(name) != ParameterSource.DEFAULT:
-            raise click.UsageError(f"--{name.replace('_', '-')} {why}", context)
+    for name in filter(given, names):
+        raise click.UsageError(f"--{name.replace('_', '-')} {why}", click.get_current_context())
 
 
 @click.command()
-@playback_options
+@optional_playback_options
 @click.option("--store", type=PATH, metavar="DIR", help="Price a stored run instead of a bake and a tape.")
 @click.option("--execution", metavar="ID", help="Which run, if the store has several. A prefix will do.")
 @click.option("--target", metavar="NAME", help="A bundled cost table. The default is reference, or a run's own gates.")
@@ -61,6 +58,7 @@ def _refuse(names: tuple[str, ...], why: str) -> None:
 @line_options
 @_gate_options
 @click.option("--out", type=PATH, default="-", metavar="FILE", help="Where to write; - for standard output.")
+@click.option("--html", type=PATH, metavar="FILE", help="Write a self-contained report here too.")
 @click.option("--list-targets", is_flag=True, help="List the bundled cost tables instead.")
 def energy(
     playback: Playback,
@@ -71,6 +69,7 @@ def energy(
     line: Line,
     gates: GatePricing,
     out: Path,
+    html: Path | None,
     list_targets: bool,
 ) -> None:
     """Estimate the energy that a tape or a stored run takes, as JSON. With --port, a board times it."""
@@ -84,12 +83,14 @@ def energy(
         _refuse(("execution",), "needs --store")
     if line.port is None:
         _refuse(("baud",), "needs --port")
+    distinct(out=out, html=html, nets=gates.nets)
     with ExitStack() as resources:
         inputs = playback.bake, playback.tape, costs, gates.liberty, gates.spef, gates.ram_costs
         file = open_output(resources, out, *inputs)
         if list_targets:
             file.write(_target_list().encode())
             return
+        page = html and open_output(resources, html, *inputs)
         run = _load_run(store, execution) if store else None
         if run and run.implementation and target is None and costs is None:
             _refuse(Line._fields, "does not go with the price of gates: give --target or --costs too")
@@ -98,14 +99,29 @@ def energy(
             _refuse(GatePricing._fields, "prices gates, so it needs a gate-level run in --store, and no table")
             report = _table_report(run or playback, _table(target, costs), line)
         file.write(report.to_json().encode())
+        if page:
+            page.write(_html(run or playback, report).encode())
     if str(out) != "-":
         click.echo(f"{out}: {report.headline()}", err=True)
 
 
-# Not every use of the command plays a tape, so `_table_report` asks for these.
-for _option in energy.params:
-    if _option.name in _INPUTS:
-        _option.required = False
+def _html(source: "Playback | Run", report: "EnergyReport") -> str:
+    from decima8.cli.playback import open_bake, reset_policy
+    from decima8.dashboard.pages import RunReport
+
+    if isinstance(source, Playback):
+        bake, names, resets = open_bake(source.bake), source.names, reset_policy(source)
+    else:
+        bake, names, resets = source.bake, ("its bake", f"run {source.identity[:12]}"), source.policy
+    page = RunReport(bake, names, resets, "emulator")
+    count = min(page.frames, report.flashes)
+    if isinstance(source, Playback):
+        with decima8.Tape(source.tape, source.tape_format, count) as tape:
+            chords = next(tape.chunks(count))
+    else:
+        chords = source.chords[:count]
+    page.add(next(decima8.Emulator(bake).stream([chords], resets, states=True)))
+    return page.html(report.flashes, report)
 
 
 def _target_list() -> str:

@@ -40,8 +40,8 @@ def _winner(key: int) -> str:
 class FrameLines:
     """Turns the traces of one bake into JSON Lines, and counts the patterns that fired."""
 
-    def __init__(self, bake: Bake, *, events_only: bool = False) -> None:
-        self._events_only = events_only
+    def __init__(self, bake: Bake, *, events_only: bool = False, digest: bool = False) -> None:
+        self._events_only, self._digest = events_only, digest
         self._has_pattern = bake.pattern != 0
         self._levels = _Texts(lambda four: ",".join(str(four >> shift & 15) for shift in (0, 4, 8, 12)))
         self._fired = _Texts(lambda t: f'{{"domain":{bake.domain[t]},"tile":{t},"pattern":{bake.pattern[t]}}}')
@@ -70,7 +70,7 @@ class FrameLines:
         numbers = ("tag", "flags32", "bus_clip", "auto_reset_mask16", "winner_domain_mask16")
         states = trace.states
         ends = ["}\n"] * len(shown)
-        if states is not None:
+        if self._digest and states is not None:
             ends = [f',"state_crc32":{states[index].crc32()}}}\n' for index in shown.tolist()]
         columns = (*halves, *(records[name].tolist() for name in numbers), collisions.tolist(), fired, winners, ends)
         rows = zip(*columns, strict=True)

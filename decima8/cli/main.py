@@ -12,7 +12,7 @@ import sys
 
 import click
 
-from decima8.cli import artifact, authoring, board_sim, checking, energy, fpga, hardware, node, playing, proving, signoff
+from decima8.cli import artifact, authoring, board_sim, checking, energy, export, fpga, node, playing, proving, serve, signoff, starting, sweep
 from decima8.host.errors import Decima8Error
 
 
@@ -45,10 +45,13 @@ for command in (
     proving.formal,
     proving.equiv,
     node.node,
+    serve.serve,
+    sweep.sweep,
     board_sim.board_sim,
-    hardware.export,
+    export.export,
     fpga.fpga,
-    hardware.setup,
+    starting.setup,
+    starting.examples,
 ):
     commands.add_command(command)
 

@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
+from click.core import ParameterSource
 
 from decima8.host.cluster import Cluster
 
@@ -19,6 +21,20 @@ def mask(text: str) -> int:
     if not 0 <= value <= 0xFFFF:
         raise ValueError(f"{text} is not a mask of 16 domains, 0 to 0xFFFF")
     return value
+
+
+def given(*options: str) -> bool:
+    """Whether the user typed any of these options."""
+    context = click.get_current_context()
+    return any(context.get_parameter_source(option) != ParameterSource.DEFAULT for option in options)
+
+
+def distinct(**outputs: Path | None) -> None:
+    """Two outputs in one place would lose one."""
+    places: dict[str, str] = {}
+    for name, path in outputs.items():
+        if path and (other := places.setdefault(os.path.realpath(path), name)) != name:
+            raise click.UsageError(f"--{name} and --{other} need different places")
 
 
 def bundle(name: str, kind: Any, *options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -45,6 +61,10 @@ class Playback(NamedTuple):
     reset: int
     reset_on_winner: bool
     reset_every_frames: int
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.bake.name, self.tape.name
 
 
 tape_format_option = click.option(

@@ -1,5 +1,6 @@
 """What the commands share: their input and output files, and streaming the tape through a fabric."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -54,6 +55,13 @@ def open_output(resources: ExitStack, path: Path, *inputs: Path | None) -> Binar
     return resources.enter_context(atomic_write(path))
 
 
+def output_folder(path: Path) -> None:
+    """Make a folder, and find out before a long job whether it takes files."""
+    path.mkdir(parents=True, exist_ok=True)
+    if not os.access(path, os.W_OK | os.X_OK):
+        raise InputError(f"{path}: Permission denied")
+
+
 def open_tape(playback: Playback) -> Tape:
     return Tape(playback.tape, playback.tape_format, playback.limit)
 
@@ -62,7 +70,7 @@ def reset_policy(playback: Playback) -> ResetPolicy:
     return ResetPolicy(playback.reset_every_frames, playback.reset, playback.reset_on_winner)
 
 
-def _until(limit: int, fabric: Fabric, chunks: Iterable[Chords], policy: ResetPolicy, states: bool) -> Iterator[Trace]:
+def _until(limit: int, fabric: Fabric, chunks: Iterable[Chords], policy: ResetPolicy, states_until: int) -> Iterator[Trace]:
     """Start no flash once `limit` reference cycles have passed. A clock's flashes are played one at a time."""
     left, at_once = limit, 1
 
@@ -74,7 +82,7 @@ def _until(limit: int, fabric: Fabric, chunks: Iterable[Chords], policy: ResetPo
                 piece, chunk = chunk[:at_once], chunk[at_once:]
                 yield piece
 
-    for trace in fabric.stream(pieces(), policy, states=states):
+    for trace in fabric.stream(pieces(), policy, states_until=states_until):
         left -= int(durations(trace).sum())
         at_once = left if trace.cycles is None else 1
         yield trace
@@ -85,7 +93,7 @@ def play(
     tape: Tape,
     playback: Playback,
     *,
-    states: bool = False,
+    states_until: int = 0,
     quiet: bool = False,
     cycle_limit: int | None = None,
 ) -> Iterator[Trace]:
@@ -94,9 +102,9 @@ def play(
     tiles = fabric.baked.tile_count if fabric.baked else 1
     chunks = tape.chunks(min(_FRAMES_AT_ONCE, _TILE_FRAMES_AT_ONCE // tiles))
     if cycle_limit is None:
-        traces = fabric.stream(chunks, policy, states=states)
+        traces = fabric.stream(chunks, policy, states_until=states_until)
     else:
-        traces = _until(cycle_limit, fabric, chunks, policy, states)
+        traces = _until(cycle_limit, fabric, chunks, policy, states_until)
     hidden = quiet or not sys.stderr.isatty()
     with tqdm(total=len(tape), unit=" frames", unit_scale=True, delay=1, leave=False, disable=hidden) as bar:
         for trace in traces:

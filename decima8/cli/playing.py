@@ -9,7 +9,7 @@ import click
 
 import decima8
 from decima8.cli.engines import Engine, engine_options
-from decima8.cli.options import PATH, Playback, playback_options
+from decima8.cli.options import PATH, Playback, distinct, playback_options
 
 
 @click.command()
@@ -18,6 +18,7 @@ from decima8.cli.options import PATH, Playback, playback_options
 @click.option("--jsonl", type=PATH, default="-", help="Where to write; - for standard output.")
 @click.option("--events-only", is_flag=True, help="Print only the frames that have a winner.")
 @click.option("--digest", is_flag=True, help="Add state_crc32, a checksum of every tile's state.")
+@click.option("--html", type=PATH, metavar="FILE", help="Write a self-contained report here too.")
 @click.option("--store", type=PATH, metavar="DIR", help="Publish the run here, as artifacts.")
 @click.option(
     "--cycle-limit", type=click.IntRange(1, 2**53 - 1), metavar="N", help="Start no flash after N reference cycles."
@@ -28,7 +29,7 @@ from decima8.cli.options import PATH, Playback, playback_options
     type=click.Choice(["firing", "semantic", "microarchitecture"], False),
     help="What the trace holds. The default is firing.",
 )
-def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, digest: bool, **kept: Any) -> None:
+def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, digest: bool, html: Path | None, **kept: Any) -> None:
     """Play a tape: one JSON object a frame, then a summary."""
     from decima8.cli.capture import Capture, Keeping
     from decima8.cli.jsonl import FrameLines
@@ -40,13 +41,19 @@ def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, dige
 
     keeping = Keeping(**kept)
     engine.check()
-    keeping.check(jsonl)
+    keeping.check()
+    distinct(jsonl=jsonl, trace=keeping.trace, html=html)
     with ExitStack() as resources, naming(playback.bake):
         blob = read_blob(playback.bake)
         bake = decima8.decode_bake(blob)
         tape = resources.enter_context(open_tape(playback))
         out = output(jsonl)
         capture = Capture(keeping, bake, tape, output)
+        report = None
+        if html:
+            from decima8.dashboard.pages import RunReport
+
+            page, report = output(html), RunReport(bake, playback.names, reset_policy(playback), engine.engine)
         fabric = resources.enter_context(engine.open(blob))
         gate: Any = fabric if engine.engine == "gate" else None
         if capture.store:
@@ -54,10 +61,15 @@ def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, dige
             capture.start(blob, reset_policy(playback), engine.simulator(fabric), implementation)
             if gate:
                 gate.start_capture()
-        lines = FrameLines(bake, events_only=events_only)
-        for trace in play(fabric, tape, playback, states=digest, quiet=out.isatty(), cycle_limit=keeping.cycle_limit):
+        lines = FrameLines(bake, events_only=events_only, digest=digest)
+        states_until = len(tape) if digest else report.frames if report else 0
+        for trace in play(fabric, tape, playback, states_until=states_until, quiet=out.isatty(), cycle_limit=keeping.cycle_limit):
             out.write(lines(trace))
             capture.add(trace)
+            if report:
+                report.add(trace)
+        if report:
+            page.write(report.html(capture.flashes).encode())
         every = playback.reset_every_frames
         summary = {
             "frames": capture.flashes,

@@ -91,12 +91,13 @@ def regress(flashes: int, blobs: int, seed: int, design: Design, cluster: Cluste
 def coverage(effort: int, seed: int, design: Design, cluster: Cluster, out: Path) -> None:
     """Measure functional, line and toggle coverage, into one HTML page with the test plan."""
     from decima8.hdl.protocol import TOP_MODULE
+    from decima8.cli.playback import output_folder
     from decima8.host.files import write_text
     from decima8.testbench.signoff import coverpoints, report
     from decima8.testbench.signoff.coverage import OURS, measure, whole
 
     chosen = design.chosen()
-    out.mkdir(parents=True, exist_ok=True)
+    output_folder(out)
     subjects = (whole(chosen, design.top if design.verilog else TOP_MODULE),) if chosen else OURS
     found = measure(subjects, seed, effort, cluster)
     write_text(out / "index.html", report.page(found))
@@ -123,10 +124,11 @@ def mutate(count: int, seed: int, cluster: Cluster, out: Path) -> None:
     """Plant one fault at a time in the exported Verilog, and count how many the regression catches."""
     import json
 
+    from decima8.cli.playback import output_folder
     from decima8.host.files import write_text
     from decima8.testbench.signoff import mutation
 
-    out.mkdir(parents=True, exist_ok=True)
+    output_folder(out)
     verdicts = mutation.mutate(count, seed, cluster)
     records = [
         {"mutant": str(each.mutant), "caught": each.caught, "explanation": each.explanation} for each in verdicts

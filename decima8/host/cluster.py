@@ -29,13 +29,13 @@ class Cluster(NamedTuple):
 
     def results(self, function: Callable[[T], R], jobs: Sequence[T]) -> Iterator[tuple[T, R]]:
         """Yield each job with its result, as they finish. A lost worker's jobs are run again elsewhere."""
-        extra_version("distributed", "verify")
-        from distributed import KilledWorker, as_completed
-
         if self.scheduler is not None and self.workers:
             raise Decima8Error("a cluster has its own workers, so give a scheduler or a number of workers, not both")
         if not jobs:
             return
+        extra_version("distributed", "cluster")
+        from distributed import KilledWorker, as_completed
+
         with self._client(len(jobs)) as client:
             digest = product_digest()
             futures = {

@@ -107,14 +107,19 @@ def _table(table: Any, place: str) -> dict[str, Any]:
     return fields
 
 
+def bake_from_file(contents: bytes) -> Bake:
+    if contents.startswith(MAGIC):
+        raise InputError("this is a bake already; `decima8 inspect` gives its text form")
+    try:
+        return bake_from_text(contents.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text") from None
+
+
 def load_bake_text(path: str | os.PathLike[str]) -> Bake:
     """Compile a file in the text form."""
     contents = read_limited(path, MAX_TEXT_BYTES)
     try:
-        if contents.startswith(MAGIC):
-            raise InputError("this is a bake already; `decima8 inspect` gives its text form")
-        return bake_from_text(contents.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text") from None
+        return bake_from_file(contents)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

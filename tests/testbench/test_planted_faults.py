@@ -25,10 +25,11 @@ def test_a_wrong_comparison_is_named_repeated_and_recorded(tmp_path):
     decima8.save_tape([[1] + [0] * 7] * 2 + [[0] * 8] + [[2] + [0] * 7] * 9, tmp_path / "t.vsb")
 
     done = cli("check", "--bake", "b.d8p", "--tape", "t.vsb", "--verilog", verilog, cwd=tmp_path)
-    first, repeat, waveform, minimal = done.stdout.splitlines()
+    first, repeat, waveform, minimal, report = done.stdout.splitlines()
     assert done.returncode == 1
     assert first == "MISMATCH: frame 3, tile 5 (x=1, y=1), locked: golden has 1, RTL has 0"
     assert waveform.split() == ["waveform:", "build/mismatch.fst"]
+    assert first in (tmp_path / report.split()[1]).read_text()
     assert (tmp_path / "build/mismatch.fst").stat().st_size > 2000
 
     bake, tape = decima8.load_bake(tmp_path / "build/mismatch/bake.d8p"), decima8.load_tape(tmp_path / "build/mismatch/tape.vsb")

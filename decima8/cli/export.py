@@ -1,4 +1,4 @@
-"""The commands about the RTL: `export` and `setup`."""
+"""The command `export`."""
 
 from pathlib import Path
 
@@ -20,18 +20,3 @@ def export(core: CoreChoice, out: Path, compact: bool, clock_mhz: float, wishbon
 
     for path in write(decima8.CoreShape.choose(*core, compact=compact), out, clock_mhz=clock_mhz, wishbone=wishbone):
         click.echo(path)
-
-
-@click.command()
-def setup() -> None:
-    """Fetch Verilator, Icarus and OSU018, and compile Yosys and the emulator. It needs no root."""
-    from decima8.host import cells, process, tools
-
-    tools.prepare_yosys()
-    decima8.Emulator(decima8.Bake.build(1, 1)).flash([0] * 8)
-    for name, arguments in (("Verilator", ["verilator", "--version"]), ("Icarus", ["iverilog", "-V"])):
-        click.echo(process.run(name, arguments, env=tools.environment()).splitlines()[0])
-    click.echo(process.run("Yosys", [*tools.YOSYS, "-V"], env=tools.prepare_yosys()).strip())
-    if cells.can_fetch():
-        click.echo(f"The cell library is {cells.default_liberty()}")
-    click.echo(f"The simulators are in {tools.simulators() / 'bin'}")

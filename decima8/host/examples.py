@@ -1,0 +1,5 @@
+"""The examples that ship with the package."""
+
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
