@@ -137,7 +137,9 @@ class _Reader:
         rise, fall = (self._table(group, f"{edge}_transition") for edge in ("rise", "fall"))
         for pin in says("related_pin", "").split() if rise or fall else ():
             sense, kind = says("timing_sense", "non_unate"), says("timing_type", "combinational")
-            yield Arc(pin, sense, kind, (rise, fall), (self._table(group, "cell_rise"), self._table(group, "cell_fall")))
+            yield Arc(
+                pin, sense, kind, (rise, fall), (self._table(group, "cell_rise"), self._table(group, "cell_fall"))
+            )
 
     def _setup(self, pin: Group) -> RiseFall:
         for group in pin.each("timing"):

@@ -1,4 +1,4 @@
-"""A cell library, as far as mapping, power and timing need it. Units are SI: farads, seconds, joules, watts and volts."""
+"""A cell library, as far as mapping, power and timing need it. Units are SI."""
 
 import hashlib
 from collections.abc import Mapping

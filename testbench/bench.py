@@ -85,6 +85,9 @@ class Bench:
         design = fabric_verilog(self.design) if isinstance(self.design, CoreShape) else self.design
         return (Verilog.read(design) if isinstance(design, Path) else design).text
 
+    def _sources(self) -> dict[str, bytes]:
+        return {DESIGN: self.verilog()} | shell_sources(self.shell)
+
     def _defines(self) -> list[str]:
         defines = [f"PATIENCE={PATIENCE}"]
         if self.top:
@@ -97,8 +100,7 @@ class Bench:
         """Return the folder that holds the simulator, compiling it if this content is new."""
         doing = f"Compiling {self.design} with Verilator" + " at its pins" * bool(self.top)
         waves = "fst" if self.traced else None
-        sources = {DESIGN: self.verilog()} | shell_sources(self.shell)
-        return compiled(self.shell, sources, self._defines(), waves=waves, doing=doing, coverage=self.coverage)
+        return compiled(self.shell, self._sources(), self._defines(), waves=waves, doing=doing, coverage=self.coverage)
 
     def start(
         self, module: str, folder: Path, *, seed: int = 1, stdin: int = subprocess.DEVNULL, **settings: Any

@@ -41,7 +41,7 @@ def check(bench: Bench, scenario: Callable[[Lockstep], T], waveform: Path, minim
         except (Decima8Error, OSError) as error:
             log.warning("No waveform: %s", error)
         try:
-            mismatch.minimal = minimal and _save_minimal(bench, history, mismatch, minimal)
+            mismatch.minimal = _save_minimal(bench, history, mismatch, minimal) if minimal else None
         except (Decima8Error, OSError) as error:
             log.warning("No minimal case: %s", error)
         raise

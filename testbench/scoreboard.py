@@ -23,7 +23,9 @@ Sides = dict[str, tuple[FlashResult | None, State]]
 class Mismatch(Decima8Error):
     """The core and golden differ. `event` counts the events before it, each flash as one."""
 
-    def __init__(self, message: str, event: int, difference: Difference | None = None, sides: Sides | None = None) -> None:
+    def __init__(
+        self, message: str, event: int, difference: Difference | None = None, sides: Sides | None = None
+    ) -> None:
         super().__init__(message)
         self.event, self.difference, self.sides = event, difference, sides or {}
         self.waveform: Path | None = None
@@ -167,7 +169,9 @@ class Lockstep(Fabric):
             difference = Difference(batch.first_tag + at, None, "protocol", "", "")
         if difference:
             traces = {"golden": expected, "RTL": found}.items()
-            sides: Sides = {name: (each[at], each.states[at]) for name, each in traces if each.states and at < len(each)}
+            sides: Sides = {
+                name: (each[at], each.states[at]) for name, each in traces if each.states and at < len(each)
+            }
             raise Mismatch(f"frame {difference.frame}, {problem}", self.events + at, difference, sides)
         self.events += len(batch)
         self.flashes += len(batch)

@@ -40,7 +40,9 @@ def inspect(bake: Path, out: Path, summary: bool) -> None:
     baked = open_bake(bake)
     text = "".join(f"{'# ' * (not summary)}{name + ':':12}{value}\n" for name, value in summarise(baked).items())
     with ExitStack() as resources:
-        open_output(resources, out, bake).write((text if summary else f"{text}\n{decima8.bake_to_text(baked)}").encode())
+        open_output(resources, out, bake).write(
+            (text if summary else f"{text}\n{decima8.bake_to_text(baked)}").encode()
+        )
 
 
 @click.command()

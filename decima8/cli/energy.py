@@ -8,7 +8,16 @@ import click
 
 import decima8
 from decima8.cli.engines import Line, liberty_option, line_options, rams_option
-from decima8.cli.options import PATH, CoreChoice, Playback, bundle, core_options, distinct, given, optional_playback_options
+from decima8.cli.options import (
+    PATH,
+    CoreChoice,
+    Playback,
+    bundle,
+    core_options,
+    distinct,
+    given,
+    optional_playback_options,
+)
 
 if TYPE_CHECKING:
     from decima8.artifacts.runs import Run

@@ -12,7 +12,22 @@ import sys
 
 import click
 
-from decima8.cli import artifact, authoring, board_sim, checking, energy, export, fpga, node, playing, proving, serve, signoff, starting, sweep
+from decima8.cli import (
+    artifact,
+    authoring,
+    board_sim,
+    checking,
+    energy,
+    export,
+    fpga,
+    node,
+    playing,
+    proving,
+    serve,
+    signoff,
+    starting,
+    sweep,
+)
 from decima8.host.errors import Decima8Error
 
 

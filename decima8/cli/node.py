@@ -27,10 +27,14 @@ def address(text: str) -> tuple[str, int]:
 @click.option("--bake", required=True, type=PATH, help="The personality, a .d8p file.")
 @click.option("--listen", type=address, default="127.0.0.1:9901", metavar="[HOST:]PORT", help="Port 0 is any free one.")
 @click.option("--send", type=address, default="127.0.0.1:9902", metavar="[HOST:]PORT", help="The next node.")
-@click.option("--upstream", is_flag=True, help="The sender is upstream's node: mask 0xFFFF is no reset, and tags repeat.")
+@click.option(
+    "--upstream", is_flag=True, help="The sender is upstream's node: mask 0xFFFF is no reset, and tags repeat."
+)
 @click.option("--limit", type=click.IntRange(0), default=0, metavar="N", help="Stop after N packets; 0 for never.")
 @engine_options
-def node(bake: Path, listen: tuple[str, int], send: tuple[str, int], upstream: bool, limit: int, engine: Engine) -> None:
+def node(
+    bake: Path, listen: tuple[str, int], send: tuple[str, int], upstream: bool, limit: int, engine: Engine
+) -> None:
     """Serve UDP packet_v1: flash what comes, and send the results on. When it stops, it prints its counts."""
     from decima8.cli.playback import naming
     from decima8.contract.blob import read_blob

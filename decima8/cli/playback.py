@@ -70,7 +70,9 @@ def reset_policy(playback: Playback) -> ResetPolicy:
     return ResetPolicy(playback.reset_every_frames, playback.reset, playback.reset_on_winner)
 
 
-def _until(limit: int, fabric: Fabric, chunks: Iterable[Chords], policy: ResetPolicy, states_until: int) -> Iterator[Trace]:
+def _until(
+    limit: int, fabric: Fabric, chunks: Iterable[Chords], policy: ResetPolicy, states_until: int
+) -> Iterator[Trace]:
     """Start no flash once `limit` reference cycles have passed. A clock's flashes are played one at a time."""
     left, at_once = limit, 1
 

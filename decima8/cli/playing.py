@@ -29,7 +29,9 @@ from decima8.cli.options import PATH, Playback, distinct, playback_options
     type=click.Choice(["firing", "semantic", "microarchitecture"], False),
     help="What the trace holds. The default is firing.",
 )
-def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, digest: bool, html: Path | None, **kept: Any) -> None:
+def run(
+    playback: Playback, engine: Engine, jsonl: Path, events_only: bool, digest: bool, html: Path | None, **kept: Any
+) -> None:
     """Play a tape: one JSON object a frame, then a summary."""
     from decima8.cli.capture import Capture, Keeping
     from decima8.cli.jsonl import FrameLines
@@ -63,7 +65,9 @@ def run(playback: Playback, engine: Engine, jsonl: Path, events_only: bool, dige
                 gate.start_capture()
         lines = FrameLines(bake, events_only=events_only, digest=digest)
         states_until = len(tape) if digest else report.frames if report else 0
-        for trace in play(fabric, tape, playback, states_until=states_until, quiet=out.isatty(), cycle_limit=keeping.cycle_limit):
+        for trace in play(
+            fabric, tape, playback, states_until=states_until, quiet=out.isatty(), cycle_limit=keeping.cycle_limit
+        ):
             out.write(lines(trace))
             capture.add(trace)
             if report:

@@ -15,20 +15,24 @@ from decima8.cli.options import PATH, Playback, given, optional_playback_options
 def serve(playback: Playback, costs: tuple[Path, ...], port: int) -> None:
     """Show the fabric in a local page. With no bake or tape, it opens on the digits."""
     from decima8.cli.playback import open_bake, open_tape, reset_policy
+    from decima8.costs.accounting import AnyTable
     from decima8.costs.table import bundled_table, targets
     from decima8.dashboard.server import open_server
     from decima8.dashboard.session import Playing, chords_of
+    from decima8.dashboard.views import readable
     from decima8.host.examples import EXAMPLES
 
     digits = EXAMPLES / "digits"
     if not (playback.tape or given("reset_every_frames")):
         playback = playback._replace(reset_every_frames=8)
-    playback = playback._replace(bake=playback.bake or digits / "digits-4096.d8p", tape=playback.tape or digits / "digits.vsb")
+    playback = playback._replace(
+        bake=playback.bake or digits / "digits-4096.d8p", tape=playback.tape or digits / "digits.vsb"
+    )
     bake = open_bake(playback.bake)
     with open_tape(playback) as tape:
         playing = Playing(playback.bake.name, bake, playback.tape.name, chords_of(tape), reset_policy(playback))
-    tables = {f"{table.name} ({path})": table for path in costs for table in [decima8.load_table(path)]}
-    tables |= {name: bundled_table(name) for name in sorted(targets(), key=lambda name: name != "reference")}
+    tables: dict[str, AnyTable] = {name: bundled_table(name) for name in ("reference", *targets())}
+    tables |= {f"{table.name} ({readable(str(path))})": table for path in costs for table in [decima8.load_table(path)]}
     with open_server(playing, tables, port) as server:
         decima8.Emulator(bake).flash([0] * 8)  # Any compiling comes before the address.
         click.echo(f"http://127.0.0.1:{server.socket.getsockname()[1]}/")

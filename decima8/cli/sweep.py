@@ -31,8 +31,12 @@ def _list_of(kind: Callable[[str], T]) -> Callable[[str], list[T]]:
 @click.option("--height", type=int, metavar="H", help="The core's rows.")
 @click.option("--engines", type=_list_of(int), metavar="P,...", help="The default is the usual number, and two below.")
 @click.option("--clock-mhz", type=_list_of(float), default="25,50,100", metavar="F,...")
-@click.option("--liberty", type=PATH, multiple=True, metavar="FILE", help="Once for each library. The default is OSU018.")
-@click.option("--on-gates", is_flag=True, help="Play the tape on each netlist, for its energy. Each build takes minutes.")
+@click.option(
+    "--liberty", type=PATH, multiple=True, metavar="FILE", help="Once for each library. The default is OSU018."
+)
+@click.option(
+    "--on-gates", is_flag=True, help="Play the tape on each netlist, for its energy. Each build takes minutes."
+)
 @cluster_options
 @click.option("--out", type=PATH, default="build/sweep", metavar="DIR", help="Where the tables and the plot go.")
 def sweep(
@@ -74,12 +78,15 @@ def sweep(
     workload = exploring.Workload(decima8.encode_bake(bake), chords, reset_policy(playback))
     points = exploring.sweep(workload, shapes, libraries, clock_mhz, cluster, on_gates=on_gates)
     write_sweep(points, readable(f"{playback.tape.name} on {playback.bake.name}, core {points[0].core}"), out)
-    first, figures = points[0], {"latency_us": "latency", "cell_area": "area", "energy_nj": "energy", "fmax_mhz": "fmax"}
+    first, figures = (
+        points[0],
+        {"latency_us": "latency", "cell_area": "area", "energy_nj": "energy", "fmax_mhz": "fmax"},
+    )
     headers = ["library", "P", "MHz", *(f"{name}\n{getattr(first, f'{of}_basis')}" for name, of in figures.items()), ""]
     rows = [
-        [each.library, each.engines, each.clock_mhz, *(getattr(each, name) for name in figures)]
-        + ["too fast" if each.too_fast else "Pareto" * each.pareto]
+        [each.library, each.engines, each.clock_mhz, *(getattr(each, name) for name in figures), verdict]
         for each in points
+        for verdict in ["too fast" if each.too_fast else "Pareto" * each.pareto]
     ]
     click.echo(tabulate(rows, headers, floatfmt=("", "", "g", ".3g", ",.0f", ".4g", ".0f")))
     click.echo(f"\nEnergy is an estimate, for one flash. Written to {out}: {', '.join(FILES)}")

@@ -80,7 +80,9 @@ class Bake:
         for name in TILE_FIELDS:
             object.__setattr__(self, name, self._checked(name, getattr(self, name)))
         for tile in np.flatnonzero(self.lo > self.hi)[:1]:
-            raise BakeError(Status.BakeReservedNonZero, f"{self.tile_name(tile)}: lo {self.lo[tile]} is above hi {self.hi[tile]}")
+            raise BakeError(
+                Status.BakeReservedNonZero, f"{self.tile_name(tile)}: lo {self.lo[tile]} is above hi {self.hi[tile]}"
+            )
 
     def _checked(self, name: str, given: ArrayLike) -> NDArray[Any]:
         dtype, least, greatest, entry = TILE_FIELDS[name]

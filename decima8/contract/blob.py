@@ -12,7 +12,19 @@ from decima8.contract.bake import Bake, live_window
 from decima8.contract.constants import DOMAINS, LANES, MAX_WEIGHT, WINDOWED_GRID
 from decima8.contract.errors import BakeError, Status
 from decima8.contract.nibbles import pack_nibbles, unpack_nibbles
-from decima8.contract.tlv import FIXED_LENGTH, HEADER, LENGTH_PER_TILE, MAX_BLOB_BYTES, REQUIRED, TLV_HEADER, Header, Tag, Tlv, join, split
+from decima8.contract.tlv import (
+    FIXED_LENGTH,
+    HEADER,
+    LENGTH_PER_TILE,
+    MAX_BLOB_BYTES,
+    REQUIRED,
+    TLV_HEADER,
+    Header,
+    Tag,
+    Tlv,
+    join,
+    split,
+)
 from decima8.host.files import atomic_write
 
 DOUBLE_STRAIT = 1

@@ -116,8 +116,10 @@ class Fabric(ABC):
         """
         return self._run(frames, ResetPolicy(reset_every, reset_mask, reset_on_winner), first_frame, states)
 
-    def stream(self, chunks: Iterable[ArrayLike], policy: ResetPolicy, *, states: bool = False, states_until: int = 0) -> Iterator[Trace]:
-        """Play a tape piece by piece, numbering its frames from 0. Pieces that start before `states_until` keep states."""
+    def stream(
+        self, chunks: Iterable[ArrayLike], policy: ResetPolicy, *, states: bool = False, states_until: int = 0
+    ) -> Iterator[Trace]:
+        """Play a tape piece by piece, from frame 0. Pieces that start before `states_until` keep their states."""
         played = 0
         for chunk in chunks:
             trace = self._run(chunk, policy, played, states or played < states_until)

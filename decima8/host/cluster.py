@@ -3,7 +3,7 @@
 import logging
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,7 +11,8 @@ from decima8.host.cache import product_digest
 from decima8.host.errors import Decima8Error, ToolError
 from decima8.host.tools import extra_version
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 _CONNECT_SECONDS = 10
 _SETTINGS = {
     "distributed.logging.distributed": "critical",
@@ -27,7 +28,7 @@ class Cluster(NamedTuple):
     scheduler: str | None = None
     workers: int | None = None
 
-    def results(self, function: Callable[[T], R], jobs: Sequence[T]) -> Iterator[tuple[T, R]]:
+    def results(self, function: Callable[[T], R], jobs: Sequence[T]) -> Generator[tuple[T, R], None, None]:
         """Yield each job with its result, as they finish. A lost worker's jobs are run again elsewhere."""
         if self.scheduler is not None and self.workers:
             raise Decima8Error("a cluster has its own workers, so give a scheduler or a number of workers, not both")
@@ -89,7 +90,7 @@ class Cluster(NamedTuple):
 
 def _lost() -> tuple[type[BaseException], ...]:
     from distributed.client import FutureCancelledError
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     return FutureCancelledError, CommClosedError
 

@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 
 from decima8.contract.constants import MAX_LEVEL
 
-Samples, Classes, Floats = NDArray[np.uint8], NDArray[np.int64], NDArray[np.float32]
+Samples = NDArray[np.uint8]
+Classes = NDArray[np.int64]
+Floats = NDArray[np.float32]
 #: The teacher's time is cubic in its samples.
 _TEACHER_SAMPLES = 3000
 _NEIGHBOURS, _RIDGE, _SHARPNESS = 20, 0.02, 1.5

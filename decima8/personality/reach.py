@@ -17,7 +17,7 @@ _TOP, _BOTTOM = 32767, -32768
 def why_unreachable(lo: int, hi: int, decay: int, sums: list[int]) -> str | None:
     """Why a tile with these column sums can never lock, if it cannot.
 
-    >>> why_unreachable(10, 11, 0, [4, -4]), why_unreachable(10, 12, 0, [4, -4])
+    >>> why_unreachable(9, 10, 0, [4, -4]), why_unreachable(8, 10, 0, [4, -4])
     ('the accumulator moves in steps that miss it', None)
     """
     rise, fall = (MAX_LEVEL * sum(max(0, sign * each) for each in sums) for sign in (1, -1))

@@ -44,12 +44,12 @@ def fit(samples: Samples, classes: Classes, count: int, steps: int, rng: Generat
     weights = np.zeros((samples.shape[1], LANES + 1, count), np.float32)
     for kind in range(kinds):
         members = np.flatnonzero(classes == kind)
-        weights[..., kind::kinds] = _start(inputs(rng.choice(members, 256)), np.count_nonzero(answers == kind), rng)
+        weights[..., kind::kinds] = _start(inputs(rng.choice(members, 256)), len(answers[kind::kinds]), rng)
 
     mean, square = np.zeros_like(weights), np.zeros_like(weights)
     for step in trange(steps, unit=" steps", delay=1, leave=False, disable=None):
         chosen, done = rng.integers(len(samples), size=_BATCH), step / steps
-        heard, right = samples[chosen].any(axis=2).T, classes[chosen, None] == answers
+        heard, right = samples[chosen].max(axis=2).T > 0, classes[chosen, None] == answers
         slope = _slope(inputs(chosen), weights * np.float32(_STEEPENING**done), heard, right)
         # Adam
         mean += 0.1 * (slope - mean)

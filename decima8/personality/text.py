@@ -24,7 +24,9 @@ _KEYS = ("format", "width", "height", *Settings.__annotations__, "defaults", "ti
 
 def bake_to_text(bake: Bake) -> str:
     """`bake_from_text` gives an equal bake. Fields that are zero, and tiles with no others, are left out."""
-    settings = {name: value for name in ("width", "height", *Settings.__annotations__) if (value := getattr(bake, name))}
+    settings = {
+        name: value for name in ("width", "height", *Settings.__annotations__) if (value := getattr(bake, name))
+    }
     lines = [f"format = {FORMAT}", *(_line(name, value) for name, value in settings.items())]
     sums = bake.weights.sum(axis=1)
     even = (spread(sums) == bake.weights).all(axis=(1, 2))
@@ -76,7 +78,11 @@ def _tiles(tiles: Any) -> Iterator[tuple[list[int], dict[str, Any]]]:
         raise InputError("each tile begins with [[tile]], in two pairs of brackets")
     seen: dict[str, int] = {}
     for number, table in enumerate(tiles, 1):
-        at = next((value for name, value in table.items() if name.lower() == "at"), None) if type(table) is dict else None
+        at = (
+            next((value for name, value in table.items() if name.lower() == "at"), None)
+            if type(table) is dict
+            else None
+        )
         if not (isinstance(at, list) and len(at) == 2):
             raise InputError(f"[[tile]] number {number} needs at = [x, y]")
         if (first := seen.setdefault(str(at), number)) != number:

@@ -75,7 +75,7 @@ def train(
         raise InputError(
             f"each of the {len(kinds)} classes needs a relay of {length} tiles, but {width}x{height} holds {room}"
         )
-    heard = levels.any(axis=2)
+    heard = levels.max(axis=2) > 0
     if 2 * heard[:, -1].sum() < len(heard):
         raise InputError(
             f"{(~heard[:, -1]).sum()} of {len(heard)} samples end in a silent frame, on which no relay can fire; "

@@ -82,7 +82,9 @@ class Host:
         core.on_stage_end_scatter(self.now, len(events))
         return events
 
-    def _spike(self, source: int | None, target: int | tuple[ComputeCore, int], weight: float) -> tuple[int, SpikeEvent]:
+    def _spike(
+        self, source: int | None, target: int | tuple[ComputeCore, int], weight: float
+    ) -> tuple[int, SpikeEvent]:
         finite("a weight", weight)
         if not isinstance(target, tuple):
             number, local = self._locate(target)

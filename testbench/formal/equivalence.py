@@ -91,7 +91,7 @@ class _Side:
             cell["connections"] = {pin: [tied.get(b, b) for b in bits] for pin, bits in cell["connections"].items()}
         ports = {f"in.{name}": {"direction": "input", "bits": bits[:1]} for name, bits in self.inputs.items()}
         for name, bit in self.outputs.items():
-            ports[f"out.{name}"] = {"direction": "output", "bits": [tied.get(bit, bit)]}  # type: ignore[list-item]
+            ports[f"out.{name}"] = {"direction": "output", "bits": [tied.get(bit, bit)]}
         path.write_text(json.dumps({"modules": {"cut": {"ports": ports, "cells": self._module["cells"]}}}))
 
 
@@ -122,8 +122,8 @@ def _pair(rtl: _Side, gates: _Side, aliases: dict[str, list[str]]) -> dict[Bit, 
                 else:
                     constants[ours] = gates.outputs[f"{name}.next"] = theirs
     # A flip-flop with no partner may hold anything.
-    for bit, ours in partners.items():
-        rtl.inputs[f"gate{bit}"], gates.inputs[f"gate{bit}"] = ours or [next(spare)], [int(bit)]
+    for bit, paired in partners.items():
+        rtl.inputs[f"gate{bit}"], gates.inputs[f"gate{bit}"] = paired or [next(spare)], [int(bit)]
     for bit in unpaired:
         rtl.inputs[f"rtl{bit}"], gates.inputs[f"rtl{bit}"] = [bit], [next(spare)]
     return constants

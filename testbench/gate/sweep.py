@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 from tqdm import tqdm
 
+from decima8.artifacts.tokens import durations
 from decima8.contract.constants import LANES
 from decima8.contract.fabric import Fabric, in_pieces
 from decima8.contract.resets import ResetPolicy
@@ -43,7 +44,7 @@ class Workload:
 
     def cycles_a_flash(self, fabric: Fabric) -> float:
         frames = np.frombuffer(self.chords, np.uint8).reshape(-1, LANES)
-        return sum(int(np.sum(trace.cycles)) for trace in fabric.stream(in_pieces(frames), self.resets)) / len(frames)  # type: ignore[arg-type]
+        return sum(int(durations(trace).sum()) for trace in fabric.stream(in_pieces(frames), self.resets)) / len(frames)
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,9 @@ def _figures(jobs: Sequence[_Job], cluster: Cluster) -> dict[_Job, _Figures]:
         with suppress(FileNotFoundError):
             known[job] = _Figures.model_validate_json(job.file.read_bytes())
     fresh = [job for job in jobs if job not in known]
-    for job, found in tqdm(cluster.results(_work, fresh), total=len(fresh), unit=" jobs", disable=None if fresh else True):
+    for job, found in tqdm(
+        cluster.results(_work, fresh), total=len(fresh), unit=" jobs", disable=None if fresh else True
+    ):
         job.file.parent.mkdir(parents=True, exist_ok=True)
         write_text(job.file, found.model_dump_json())
         known[job] = found

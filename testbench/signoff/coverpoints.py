@@ -84,14 +84,14 @@ IN_A_TICK: dict[str, Callable[[_Moment], Any]] = {
     "active.branch_collapses": lambda t: ~t.active & (t.before.thr_cur != 0),
     "active.locked_parent_is_cut_off": lambda t: ~t.active & t.graph.children_of(t.before.locked & ~t.active),
     "active.every_tile": lambda t: t.active.all() and not t.graph.roots.all(),
-    **{f"edge.{flag.name}": lambda t, flag=flag: t.activates_along(flag) for flag in DIRECTIONS},  # type: ignore[misc]
+    **{f"edge.{flag.name}": lambda t, flag=flag: t.activates_along(flag) for flag in DIRECTIONS},
     "edge.off_the_grid": _Moment.leaves_the_grid,
     "row.greatest": lambda t: t.tick.rows[t.multiplying] == 840,
     "row.least": lambda t: t.tick.rows[t.multiplying] == -840,
     **{
         f"row.is_{value}": lambda t, value=value: t.tick.rows[t.multiplying] == value
         for value in (0, 1, 8, 9, 120, 121)
-    },  # type: ignore[misc]
+    },
     "delta.greatest": lambda t: t.delta == 6720,
     "delta.least": lambda t: t.delta == -6720,
     "decay.from_above": lambda t: t.active & (t.decayed > 0) & (t.decayed < t.raw),

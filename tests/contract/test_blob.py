@@ -70,8 +70,8 @@ def test_the_field_limit_is_optional_and_order_is_free():
 @pytest.mark.parametrize(
     ("change", "status", "words"),
     [
-        ({"lo": [0, 1]}, Status.BakeReservedNonZero, "tile 1: lo 1 is above hi 0"),
-        ({"weights": 8}, Status.BakeReservedNonZero, "tile 0: weights is 8"),
+        ({"lo": [0, 1]}, Status.BakeReservedNonZero, r"tile 1 \(x=1, y=0\): lo 1 is above hi 0"),
+        ({"weights": 8}, Status.BakeReservedNonZero, r"tile 0 \(x=0, y=0\): weights is 8"),
         ({"decay": 0.5}, Status.BakeReservedNonZero, "decay must hold integers"),
         ({"domain": [1, 2, 3]}, Status.BakeBadTLVLen, "domain has shape"),
         ({"field_limit": 1}, Status.TopologyMismatch, "field limit 1"),

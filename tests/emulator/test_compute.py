@@ -44,7 +44,9 @@ FAULTS = {
     "each_event_is_drained_once": {"drain_outputs": lambda self, clear=True: LifCore.drain_outputs(self)},
     "candidates_change_no_result": {"end_cycle_candidates": hinted},
     "the_gate_agrees_with_events": {"on_synaptic_event": lambda *_: None},
-    "snapshots_come_back": {"write_neuron_state": lambda self, i, s: LifCore.write_neuron_state(self, i, s._replace(last_spike=0))},
+    "snapshots_come_back": {
+        "write_neuron_state": lambda self, i, s: LifCore.write_neuron_state(self, i, s._replace(last_spike=0))
+    },
 }
 
 
@@ -58,6 +60,8 @@ def test_each_check_catches_a_core_that_breaks_its_rule(name):
 def test_a_window_is_goldens_flash_whether_the_input_is_a_chord_or_its_deltas(seed, by_deltas):
     rng = np.random.default_rng(seed)
     bake, core = random_bake(rng, 9, 5), Decima8Core()
+    while not decima8.Emulator(bake).run(random_tape(rng, 30)).fired.size > 9:
+        bake = random_bake(rng, 9, 5)
     golden, fires = decima8.Golden(bake), 0
     with Host() as host:
         host.add(core, 45, {"bake": bake})
@@ -65,7 +69,8 @@ def test_a_window_is_goldens_flash_whether_the_input_is_a_chord_or_its_deltas(se
             for target, weight in enumerate(bake.weights.sum(axis=1) @ chord if by_deltas else chord):
                 # The gate would refuse a tile that unlocks in a double strait's first tick, and listens in its second.
                 core.apply_synaptic_delta(target, weight) if by_deltas else host.inject((core, target), weight)
-            assert host.step() == (fired := golden.flash(chord).fired)
+            fired = golden.flash(chord).fired
+            assert host.step() == fired
             assert [core.read_neuron_state(tile).v_mem for tile in range(45)] == golden.state().thr_cur.tolist()
             fires += len(fired)
     assert core.get_statistics()["fires"] == fires > 0

@@ -72,7 +72,7 @@ def test_the_netlist_passes_every_case_that_fits(netlist):
         options = run.make_context("run", list(map(str, case_arguments(name)))).params
         playback = Playback(*(options[field] for field in Playback._fields))
         with decima8.Rtl(playback.bake.read_bytes(), bench) as core, open_tape(playback) as tape:
-            lines = b"".join(map(FrameLines(bake), play(core, tape, playback, states=True)))
+            lines = b"".join(map(FrameLines(bake, digest=True), play(core, tape, playback, states_until=len(tape))))
         expected = (CONFORMANCE / f"{name}.jsonl").read_text().splitlines()
         for found, wanted in zip(map(json.loads, lines.splitlines()), map(json.loads, expected), strict=True):
             assert "state_crc32" in wanted

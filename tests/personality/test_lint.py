@@ -22,7 +22,9 @@ def clean(width=128, height=32, **settings):
 
 
 def found(builder):
-    return {(each.kind, each.rule, *each.tiles) for each in decima8.lint(builder.build())} - {("both cores", "baking-again")}
+    return {(each.kind, each.rule, *each.tiles) for each in decima8.lint(builder.build())} - {
+        ("both cores", "baking-again")
+    }
 
 
 def test_a_clean_bake():
@@ -40,7 +42,10 @@ def test_a_clean_bake():
         (clean(field_limit=256).tile(32, 0, hi=1), {("warning", "never-active", 32), ("C core", "grid")}),
         (clean().tile(1, 0, pattern=0), {("both cores", "pattern-0", 1)}),
         (clean().tile(1, 0, reset_mask=4, domain=0), {("C++ core", "auto-reset-mask", 1)}),
-        (clean().tile(1, 0, reset_mask=4, pattern=0), {("C core", "auto-reset-mask", 1), ("both cores", "pattern-0", 1)}),
+        (
+            clean().tile(1, 0, reset_mask=4, pattern=0),
+            {("C core", "auto-reset-mask", 1), ("both cores", "pattern-0", 1)},
+        ),
         (clean().tile(1, 0, reset_mask=1), {("C core", "spared-tiles", 0)}),
         (clean().tile(1, 0, reset_mask=4, routing=Route.W), {("C++ core", "spared-tiles", 0, 1)}),
         (clean().tile(1, 0, routing=Route.BUS_W), {("C core", "drive", 1)}),
@@ -69,9 +74,14 @@ def test_what_lint_rules_out_never_happens(seed):
 
 
 @settings(max_examples=40)
-@given(st.integers(-40, 40), st.integers(1, 3), st.sampled_from([0, 0, 4, 6, 200]), st.lists(st.sampled_from([-12, 7, 8, 12]), max_size=2))
+@given(
+    st.integers(-40, 40),
+    st.integers(1, 3),
+    st.sampled_from([0, 0, 4, 6, 200]),
+    st.lists(st.sampled_from([-12, 7, 8, 12]), max_size=2),
+)
 def test_a_corridor_is_called_unreachable_just_if_no_walk_finds_it(lo, span, decay, sums):
-    deltas = np.unique(np.outer(np.arange(16), sums).sum(axis=1)[:1])
+    deltas = np.array([0])
     for each in sums:
         deltas = np.unique(deltas[:, None] + each * np.arange(16))
     seen, frontier, locks = np.zeros(65536, bool), np.array([0]), False

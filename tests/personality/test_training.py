@@ -32,7 +32,9 @@ def test_silent_frames_within_a_sample():
 
 def test_held_out_samples_are_not_fitted_on():
     samples, labels = sequences(2)
-    first, second = (decima8.train(samples, labels, 6, 2, hold_out=(samples, each), steps=200) for each in (labels, (labels + 1) % 3))
+    first, second = (
+        decima8.train(samples, labels, 6, 2, hold_out=(samples, each), steps=200) for each in (labels, (labels + 1) % 3)
+    )
     assert first.bake == second.bake
     assert first.accuracy > 0.95 > 0.05 > second.accuracy
 
@@ -95,7 +97,9 @@ def test_doubtful_labels_are_refused_by_their_cause(tmp_path, text, message):
         decima8.load_labels(tmp_path / "labels")
 
 
-@pytest.mark.parametrize(("width", "height", "goal"), [(32, 8, 510), pytest.param(128, 32, 572, marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    ("width", "height", "goal"), [(32, 8, 510), pytest.param(128, 32, 572, marks=pytest.mark.full)]
+)
 def test_the_digits(tmp_path, width, height, goal):
     files = "--tape", DIGITS / "digits-train.vsb", "--labels", DIGITS / "digits-train.labels"
     done = cli("train", *files, "--frames-per-sample", 8, "--width", width, "--height", height, "--out", tmp_path / "b")

@@ -52,7 +52,9 @@ def test_a_waiver_excuses_only_its_own_arm():
 def test_a_coverage_run_reports_what_it_reached_and_what_it_missed(tmp_path):
     done = cli("coverage", "--verilog", fabric_verilog(decima8.CoreShape(2, 1, 1)), "--effort", 5, "--out", tmp_path)
     assert done.returncode == 0, done.stderr
-    reached, lines, toggled, toggles = map(int, re.search(r"branches (\d+) of (\d+).*toggles (\d+) of (\d+)", done.stdout).groups())
+    reached, lines, toggled, toggles = map(
+        int, re.search(r"branches (\d+) of (\d+).*toggles (\d+) of (\d+)", done.stdout).groups()
+    )
     assert 0.8 * lines < reached < lines
     assert 0 < toggled < toggles
     page = (tmp_path / "index.html").read_text()

@@ -32,7 +32,10 @@ def test_a_wrong_comparison_is_named_repeated_and_recorded(tmp_path):
     assert first in (tmp_path / report.split()[1]).read_text()
     assert (tmp_path / "build/mismatch.fst").stat().st_size > 2000
 
-    bake, tape = decima8.load_bake(tmp_path / "build/mismatch/bake.d8p"), decima8.load_tape(tmp_path / "build/mismatch/tape.vsb")
+    bake, tape = (
+        decima8.load_bake(tmp_path / "build/mismatch/bake.d8p"),
+        decima8.load_tape(tmp_path / "build/mismatch/tape.vsb"),
+    )
     assert (bake.tile_count, np.count_nonzero(bake.weights), np.count_nonzero(tape)) == (2, 1, len(tape))
     assert len(tape) <= 3
     replayed = cli(*shlex.split(minimal, comments=True)[2:], cwd=tmp_path)

@@ -14,7 +14,14 @@ from decima8.testbench.shrink import Shrinker, bake_and_tape
 from decima8.testbench.stimulus import random_bake, random_tape
 from tests.support import cli
 
-EVENTS = [Stage(b"\xff\0"), Apply(), Flashes(bytes(8), b"\1\0", True, 7), ResetDomain(3), Restart(bytes(8), 5), Noise(b"", 3)]
+EVENTS = [
+    Stage(b"\xff\0"),
+    Apply(),
+    Flashes(bytes(8), b"\1\0", True, 7),
+    ResetDomain(3),
+    Restart(bytes(8), 5),
+    Noise(b"", 3),
+]
 
 
 def collides(events):
