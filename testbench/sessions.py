@@ -22,12 +22,14 @@ _UNKNOWN = sorted(set(range(256)) - set(Opcode))
 
 
 def _drawn(rng: Generator, width: int, height: int) -> Bake:
-    """In some bakes, whole rows fire together and others never do. So work queues up, with gaps in it."""
+    """In some bakes, the top rows and the last fire all at once. So work queues up, with a gap before its end."""
     bake = random_bake(rng, width, height)
-    if rng.random() < 0.8:
+    if rng.random() < 0.85:
         return bake
-    eager = np.repeat(rng.random(height) < 0.7, width)
-    fields = {"lo": -32768 * eager, "hi": 32767 * eager, "routing": bake.routing | Route.BUS_R.value}
+    eager = np.ones((height, width), bool)
+    eager[rng.integers(height) : -1] = False
+    routing = (bake.routing * rng.integers(2) | Route.BUS_R.value) * eager.ravel()
+    fields = {"lo": -32768, "hi": 32767, "routing": routing, "priority": np.sort(bake.priority)}
     return replace(bake, **fields, readout_mode=int(rng.integers(2)), winner_domain_mask=1 << int(bake.domain[-1]))  # type: ignore[arg-type]
 
 

@@ -130,14 +130,16 @@ def mutate(count: int, seed: int, cluster: Cluster, out: Path) -> None:
 
     output_folder(out)
     verdicts = mutation.mutate(count, seed, cluster)
-    records = [
-        {"mutant": str(each.mutant), "caught": each.caught, "explanation": each.explanation} for each in verdicts
-    ]
+    records = [each._asdict() | {"mutant": str(each.mutant)} for each in verdicts]
     write_text(out / "mutants.json", json.dumps(records, indent=1) + "\n")
-    survivors = [each for each in verdicts if not each.caught]
+    faults = [each for each in verdicts if not each.equivalent_in]
+    survivors = [each for each in faults if not each.caught]
     for each in survivors:
         click.echo(f"Survived: {each.mutant}\n  {each.explanation or 'NOT EXPLAINED'}")
-    share, unexplained = 1 - len(survivors) / len(verdicts), sum(not each.explanation for each in survivors)
-    click.echo(f"Caught {len(verdicts) - len(survivors)} of {len(verdicts)} ({share:.1%}). All: {out / 'mutants.json'}")
+    share, unexplained = 1 - len(survivors) / max(1, len(faults)), sum(not each.explanation for each in survivors)
+    click.echo(
+        f"Of {len(verdicts)} mutants, {len(verdicts) - len(faults)} are proven equivalent. Of the other {len(faults)}, "
+        f"{len(faults) - len(survivors)} are caught ({share:.1%}). All: {out / 'mutants.json'}"
+    )
     if share < mutation.GOAL or unexplained:
         raise decima8.Decima8Error(f"the goal is {mutation.GOAL:.0%}, and {unexplained} survivors are not explained")

@@ -18,9 +18,10 @@ from decima8.testbench.rtl import Simulation
 from decima8.testbench.scoreboard import Mismatch
 from decima8.testbench.signoff.jobs import Job
 from decima8.testbench.signoff.mutants import Mutant, sample, switchable
+from decima8.testbench.signoff.twins import unchanged_module
 
 CORE = CoreShape(8, 8, 2)
-#: The share of mutants that must be caught.
+#: The share of faults that must be caught.
 GOAL = 0.95
 #: The jobs' kinds, counts and flashes. Quick ones come first, since the first mismatch ends a trial.
 _REGRESSION = (("sessions", 15, 30), ("fuzz", 100, 0), ("sessions", 150, 40), ("fuzz", 1000, 0))
@@ -36,11 +37,13 @@ class Verdict(NamedTuple):
     mutant: Mutant
     #: The mismatch that showed it, if any did.
     caught: str | None
-    #: Why no check can, if that is known.
+    #: A module that is proven to do the same with it. Then it is no fault, and counts neither way.
+    equivalent_in: str | None
+    #: Or else why the regression cannot see it, if that is known.
     explanation: str | None
 
 
-def _work(trial: Trial) -> str | None:
+def _work(trial: Trial) -> tuple[str | None, str | None]:
     switch = (f"+mutant={trial.mutant.line}",) if trial.mutant else ()
     bench = Bench(trial.design, plus_args=switch)
     try:
@@ -51,8 +54,8 @@ def _work(trial: Trial) -> str | None:
                     Job(bench, kind, seed, count, flashes).play(fabric)  # type: ignore[arg-type]
         run_pin_suite(Bench(trial.design, TOP_MODULE, plus_args=switch), 1, None)
     except Mismatch as mismatch:
-        return str(mismatch)
-    return None
+        return str(mismatch), None
+    return None, trial.mutant and unchanged_module(Bench(CORE).verilog().decode(), trial.mutant)
 
 
 def explanations() -> dict[tuple[str, str, str], str]:
@@ -66,10 +69,10 @@ def mutate(count: int, seed: int, cluster: Cluster) -> list[Verdict]:
     mutants = sample(verilog, count, seed)
     design = Verilog(f"{len(mutants)} mutants of {CORE}", switchable(verilog, mutants).encode())
     trials = [Trial(design, mutant) for mutant in (None, *mutants)]
-    caught = {}
-    for trial, mismatch in tqdm(cluster.results(_work, trials), total=len(trials), unit=" mutants", disable=None):
-        if mismatch and not trial.mutant:
-            raise Decima8Error(f"the core fails with no mutant in it: {mismatch}")
-        caught[trial.mutant] = mismatch
+    outcomes = {}
+    for trial, outcome in tqdm(cluster.results(_work, trials), total=len(trials), unit=" mutants", disable=None):
+        if outcome[0] and not trial.mutant:
+            raise Decima8Error(f"the core fails with no mutant in it: {outcome[0]}")
+        outcomes[trial.mutant] = outcome
     known = explanations()
-    return [Verdict(each, caught[each], known.get((each.module, each.text, each.new))) for each in mutants]
+    return [Verdict(each, *outcomes[each], known.get((each.module, each.text, each.new))) for each in mutants]

@@ -5,6 +5,7 @@ import pytest
 from decima8.testbench.bench import Bench
 from decima8.testbench.signoff import mutation
 from decima8.testbench.signoff.mutants import all_mutants, sample
+from decima8.testbench.signoff.twins import unchanged_module
 from tests.support import cli
 
 
@@ -15,6 +16,15 @@ def test_mutants_reach_every_module_with_logic_and_each_explanation_is_of_one():
     assert all(each.new != each.old for each in mutants)
     assert set(mutation.explanations()) <= {(each.module, each.text, each.new) for each in mutants}
     assert sample(verilog, 9, 1) == sample(verilog, 9, 1) != sample(verilog, 9, 2)
+
+
+@pytest.mark.full
+def test_only_a_change_that_changes_nothing_is_proven_equivalent():
+    verilog = Bench(mutation.CORE).verilog().decode()
+    by_text = {(each.text, each.new): each for each in all_mutants(verilog) if each.module.endswith("_decoder")}
+    # Every command with arguments loads this count. But the tag may be used before it is set.
+    assert unchanged_module(verilog, by_text["if (rst) missing <= 3'h0;", "3'h1"]) == "decima8_core_decoder"
+    assert unchanged_module(verilog, by_text["if (rst) events__tag <= 32'd0;", "!(rst)"]) is None
 
 
 @pytest.mark.full

@@ -27,7 +27,7 @@ function energyPanel(report) {
       table(totals.filter(Boolean)),
       element("h3", {}, `Sparse work is ${(100 * report.efficiency.sop_over_mac).toPrecision(3)}% of dense`),
       table([["dense MACs", count(ops.mac), meter(1)], ["sparse SOPs", count(ops.sop), meter(ops.sop / ops.mac)]])),
-    element("div", {}, table(stages, ["stage", "energy", "share", counted ? "events" : ""])),
+    element("div", { className: "figures" }, table(stages, ["stage", "energy", "share", counted ? "events" : ""])),
     element("div", {},
       table([["target", report.target], ["basis", report.basis], ["source", report.source]]),
       element("ul", {}, ...notes.map((note) => element("li", {}, note)))),
