@@ -11,7 +11,7 @@ TAPE ?= examples/mesh/mesh.vsb
 BOARD ?= ulx3s-85f
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: sim formal equiv coverage mutate regress test test-full lint bench energy fpga setup lock clean
+.PHONY: sim formal equiv coverage mutate regress test test-full lint bench energy fpga examples setup lock clean
 
 sim: setup
 	$(BIN)/pytest -q -s --tb=short --sim-table --seed=$(SEED) $(SUITES)
@@ -48,6 +48,15 @@ energy: setup
 
 fpga: $(INSTALLED)
 	$(BIN)/decima8 fpga --board "$(BOARD)" --out "build/$(BOARD)" --seed $(SEED) $(ARGS)
+
+# The bakes that come from a text form, or from training.
+TRAIN = $(BIN)/decima8 train --frames-per-sample 8 --tape $(1)-train.vsb --labels $(1)-train.labels \
+	--test-tape $(1).vsb --test-labels $(1).labels
+examples: $(INSTALLED)
+	$(BIN)/decima8 bake examples/relay/rising.toml --out examples/relay/rising.d8p
+	$(call TRAIN,examples/watch/watch) --width 32 --height 8 --out examples/watch/watch-256.d8p
+	$(call TRAIN,examples/digits/digits) --width 32 --height 8 --out examples/digits/trained-256.d8p
+	$(call TRAIN,examples/digits/digits) --width 128 --height 32 --out examples/digits/trained-4096.d8p
 
 setup: $(INSTALLED)
 	@$(BIN)/decima8 setup

@@ -3,13 +3,15 @@ from pathlib import Path
 
 import click
 
-from benchmarks import emulator, energy, gates, node, rtl
+from benchmarks import dashboard, emulator, energy, gates, node, rtl, scaling
 
-PARTS = ("emulator", "energy", "node", "rtl")
+USUAL = {"energy": energy.report, "node": node.report, "rtl": rtl.report}
+#: These are slow, or need Chromium.
+ON_REQUEST = {"gates": gates.report, "scaling": scaling.report, "dashboard": dashboard.report}
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "gates"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["emulator", *USUAL, *ON_REQUEST]))
 @click.option(
     "--peer",
     type=click.Path(exists=True, dir_okay=False, executable=True, path_type=Path),
@@ -17,19 +19,12 @@ PARTS = ("emulator", "energy", "node", "rtl")
 )
 @click.option("--fresh", type=click.IntRange(0), metavar="SEED", help="Deal new bakes and tapes of the same shapes.")
 def main(parts: tuple[str, ...], peer: Path | None, fresh: int | None) -> None:
-    """Run the named parts of the benchmark, or all but `gates`, which is slow."""
+    """Run the named parts of the benchmark, or emulator, energy, node and rtl."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("decima8").setLevel(logging.INFO)
-    if "emulator" in (parts or PARTS):
-        emulator.report(peer, fresh)
-    if "energy" in (parts or PARTS):
-        energy.report()
-    if "node" in (parts or PARTS):
-        node.report()
-    if "rtl" in (parts or PARTS):
-        rtl.report()
-    if "gates" in parts:
-        gates.report()
+    reports = {"emulator": lambda: emulator.report(peer, fresh), **USUAL, **ON_REQUEST}
+    for part in parts or ("emulator", *USUAL):
+        reports[part]()
 
 
 main()

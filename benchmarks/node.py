@@ -3,14 +3,12 @@
 import json
 import socket
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
 import decima8
-from benchmarks.suite import WORKLOADS, show
+from benchmarks.suite import DECIMA8, WORKLOADS, show
 from decima8.contract.packet import PACKET, chord_packets
 
 _SECONDS, _BURST = 3, 50
@@ -27,7 +25,7 @@ def _offer(rate: int, skip_every: int = 0) -> list[object]:
     with socket.socket(type=socket.SOCK_DGRAM) as ours:
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8 << 20)
         ours.bind(("127.0.0.1", 0))
-        command = [Path(sys.executable).with_name("decima8"), "node", "--bake", workload.bake, "--listen", "0"]
+        command = [DECIMA8, "node", "--bake", workload.bake, "--listen", "0"]
         command += ["--send", str(ours.getsockname()[1])]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as node:  # type: ignore[arg-type]
             banner = next(line for line in node.stderr or () if line.startswith("Listening"))

@@ -1,5 +1,6 @@
 """The workloads, and how they are timed and shown."""
 
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from tabulate import tabulate
 
 _HERE = Path(__file__).parent
 EXAMPLES = _HERE.parent / "examples"
+DECIMA8 = Path(sys.executable).with_name("decima8")
 _DIGITS = EXAMPLES / "digits"
 
 
