@@ -28,6 +28,7 @@ T = TypeVar("T")
 #: Each test that passes adds a line to this file: how many flashes it compared.
 TALLY = "flashes.txt"
 NAMES: list[str] = []
+_unfinished: list[str] = []
 
 #: One tile that adds up lane 0, fires at 20, and from then on drives the chord.
 COUNTER = Bake.build(
@@ -68,6 +69,9 @@ def pin_test(scenario: Callable[[Rig], None], period: float | None = None) -> An
     NAMES.append(name)
 
     async def test(shell: Any) -> None:
+        if _unfinished:  # A core that hangs would take minutes over each test.
+            raise RuntimeError(f"not run, since {_unfinished[0]} failed")
+        _unfinished.append(name)
         shell.waves.value = "waves" in cocotb.plusargs
         pins = await Pins.start(shell, period or random.uniform(MIN_SCLK_PERIOD, 2 * MIN_SCLK_PERIOD))
 
@@ -77,6 +81,7 @@ def pin_test(scenario: Callable[[Rig], None], period: float | None = None) -> An
             return rig.fabric.flashes
 
         flashes = await bridge(play)()
+        _unfinished.clear()
         with Path(TALLY).open("a") as tally:
             print(flashes, file=tally)
 

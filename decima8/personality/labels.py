@@ -13,6 +13,8 @@ from decima8.host.files import read_limited
 MAX_LABEL = 32766
 MAX_LABEL_BYTES = 64 << 20
 _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d*)?(e[-+]?\d{1,3})?", re.IGNORECASE)
+#: A spreadsheet's error, such as #N/A, is no comment.
+_COMMENT = re.compile(r"(?<!#)#(?!N/A|[A-Z]+(/0)?[!?]|##+([,;\t]|$)).*")
 _NAMES = {"label", "labels", "class", "target", "y"}
 _Row = tuple[int, list[str]]
 
@@ -35,7 +37,7 @@ def _split(line: str) -> list[str]:
 
 def _cells(text: str) -> list[tuple[int, str]]:
     """Each label's line and text."""
-    lines = enumerate((line.partition("#")[0] for line in text.splitlines()), 1)
+    lines = enumerate((_COMMENT.sub("", line) for line in text.splitlines()), 1)
     rows = [(number, cells) for number, line in lines if any(cells := _split(line))]
     start = next((at for at, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
     for at, (_, cells) in reversed(list(enumerate(rows[: start + 1]))):

@@ -85,6 +85,7 @@ def test_labels_as_people_save_them(tmp_path, text):
     ("text", "message"),
     [
         ("1\ncat\n2\n", "line 2: 'cat' is not a whole number"),
+        ("1\n#N/A\n2\n", "line 2: '#N/A' is not"),
         ("1\n-1\n", "line 2: '-1' is not a whole number"),
         ("cat\ndog\n", "no labels were found"),
         ("5,1\n7,2\n", "line 1 has 2 values"),
