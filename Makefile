@@ -1,5 +1,6 @@
-# Every target does its own set-up. It needs Python 3.11 or later, make and g++, and no root.
-PYTHON ?= python3
+# Every target does its own set-up. It needs the Python of .python-version, make and g++, and no root.
+VERSION := $(strip $(file <.python-version))
+PYTHON ?= python$(VERSION)
 SEED ?= 1
 BIN := .venv/bin
 INSTALLED := .venv/.installed
@@ -61,16 +62,16 @@ examples: $(INSTALLED)
 setup: $(INSTALLED)
 	@$(BIN)/decima8 setup
 
-$(INSTALLED): requirements.lock pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "decima8 needs Python 3.11 or later: set PYTHON")'
-	$(PYTHON) -m venv .venv
+$(INSTALLED): requirements.lock pyproject.toml .python-version
+	@$(PYTHON) -V | grep -qF " $(VERSION)." || { echo "decima8 needs Python $(VERSION): install it, or set PYTHON" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install -q --disable-pip-version-check --require-hashes -r requirements.lock
 	$(BIN)/python -m pip install -q --disable-pip-version-check --no-deps --no-build-isolation -e .
 	touch $@
 
 lock: $(INSTALLED)
-	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 --generate-hashes \
-		--no-annotate --custom-compile-command "make lock" -o requirements.lock
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version $(VERSION) --generate-hashes \
+		--no-annotate --custom-compile-command "make lock" $(ARGS) -o requirements.lock
 
 clean:
 	rm -rf build

@@ -121,7 +121,7 @@ class Header:
         return _DOMAIN + _HEADER.encode(self)
 
     @staticmethod
-    def read(reader: Reader) -> "Header":
+    def read(reader: Reader) -> Header:
         require(reader.rest[: len(_DOMAIN)] == _DOMAIN, "it does not begin as a Loom artifact does")
         reader.take(len(_DOMAIN))
         return _HEADER.read(reader)

@@ -88,7 +88,7 @@ def _check_objects(given: RuntimeInput) -> None:
     check_pointees(_pointees(given), len(order))
 
 
-def canonical(draft: Input) -> Input:
+def canonical[Input: (SpatialInput, SystemInput, StructuredInput)](draft: Input) -> Input:
     """Put a draft's objects in their one legal order, and renumber every binding and pointee."""
     order = _object_order(draft)
     check_pointees(_pointees(draft), len(order))

@@ -57,7 +57,7 @@ class Reader:
         return count
 
 
-class Layout(ABC, Generic[T]):
+class Layout[T](ABC):
     @abstractmethod
     def write(self, value: T, out: list[bytes]) -> None: ...
 
@@ -81,11 +81,11 @@ class Layout(ABC, Generic[T]):
         """What a table sorts by."""
         return self.encode(value)
 
-    def where(self, rule: Callable[[T], None]) -> "Layout[T]":
+    def where(self, rule: Callable[[T], None]) -> Layout[T]:
         """Add a rule, which sees only values that are otherwise well formed."""
         return _Ruled(self, rule)
 
-    def exactly(self, wanted: T) -> "Layout[T]":
+    def exactly(self, wanted: T) -> Layout[T]:
         return self.where(lambda found: require(found == wanted, f"it is {found}, but must be {wanted}"))
 
 
@@ -175,5 +175,5 @@ class Bytes(Layout[bytes]):
         return value
 
 
-def framed(inner: Layout[T]) -> Layout[T]:
+def framed[T](inner: Layout[T]) -> Layout[T]:
     return Mapped(Bytes(), inner.encode, inner.decode)

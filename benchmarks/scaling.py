@@ -140,7 +140,11 @@ def report(*groups: str) -> None:
                 inputs.write(Path(scratch), size)
                 columns.append([_measure(case, Path(scratch)) for case in inputs.cases])
         rows = [
-            [case.replace(f" {_PLAY}", "")[:70], *(f"{took:.2f} s, {peak:.0f} MiB" for took, peak in row), row[2][0] / row[1][0]]
+            [
+                case.replace(f" {_PLAY}", "")[:70],
+                *(f"{took:.2f} s, {peak:.0f} MiB" for took, peak in row),
+                row[2][0] / row[1][0],
+            ]
             for case, *row in zip(inputs.cases, *columns, strict=True)
         ]
         show(f"By {inputs.unit}", ["", *(f"{size:,}" for size in inputs.sizes), "growth"], rows)

@@ -35,13 +35,13 @@ class Group:
     simple: dict[str, str] = field(default_factory=dict)
     #: `name (a, b);` An attribute may come many times.
     complex: dict[str, list[str]] = field(default_factory=dict)
-    groups: list["Group"] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         return self.names[0] if self.names else ""
 
-    def each(self, *kinds: str) -> Iterator["Group"]:
+    def each(self, *kinds: str) -> Iterator[Group]:
         return (group for group in self.groups if group.kind in kinds)
 
     def calls(self, name: str) -> list[list[str]]:

@@ -96,7 +96,7 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
     return fields
 
 
-def validated(kind: type[AnyTable], fields: dict[str, Any], origin: object) -> AnyTable:
+def validated[AnyTable: Table](kind: type[AnyTable], fields: dict[str, Any], origin: object) -> AnyTable:
     """Make a table, or name `origin` and each field that is wrong."""
     try:
         return kind.model_validate(fields)

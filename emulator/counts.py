@@ -45,7 +45,7 @@ class Counts:
             raise AttributeError(f"there is no count of {name!r}")
         return int(self.per_tile[name].sum())
 
-    def __sub__(self, earlier: "Counts") -> "Counts":
+    def __sub__(self, earlier: Counts) -> Counts:
         per_tile = {name: values - earlier.per_tile[name] for name, values in self.per_tile.items()}
         return Counts(self.flashes - earlier.flashes, self.timesteps - earlier.timesteps, per_tile)
 

@@ -53,7 +53,7 @@ class Emulator(Fabric):
             try:
                 _pack_chord(self._chord, 0, *levels)
                 plain = max(levels) <= MAX_LEVEL
-            except (struct.error, TypeError):
+            except struct.error, TypeError:
                 plain = False
             if plain:
                 record, fired = self._record, self._fired

@@ -78,7 +78,7 @@ class Bench:
     def _has_back_door(self) -> bool:
         return isinstance(self.design, CoreShape) and not self.top and not self.design.compact
 
-    def with_waves(self) -> "Bench":
+    def with_waves(self) -> Bench:
         return replace(self, traced=True)
 
     def verilog(self) -> bytes:

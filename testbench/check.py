@@ -23,7 +23,7 @@ T = TypeVar("T")
 SHRINK_SECONDS = 120
 
 
-def check(bench: Bench, scenario: Callable[[Lockstep], T], waveform: Path, minimal: Path | None = None) -> T:
+def check[T](bench: Bench, scenario: Callable[[Lockstep], T], waveform: Path, minimal: Path | None = None) -> T:
     """Return what `scenario` returns, or raise `Mismatch`. The minimal case goes into the folder `minimal`."""
     history: list[Event] = []
     try:

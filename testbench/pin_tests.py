@@ -197,7 +197,9 @@ def a_blob_that_streams_in_during_flashes_disturbs_none(rig: Rig) -> None:
         while not staging.done():
             chord = rig.rng.integers(0, 8, LANES, np.uint8) | 1
             await rig.pins.vsb.offer(pack_nibbles(chord).tobytes())
-            assert await rig.pins.vsb.collect() == pack_nibbles(np.array(golden.flash(chord).readout, np.uint8)).tobytes()
+            assert (
+                await rig.pins.vsb.collect() == pack_nibbles(np.array(golden.flash(chord).readout, np.uint8)).tobytes()
+            )
 
     rig.do(flash_while_staging)
     assert rig.core.state() == golden.state()

@@ -35,7 +35,7 @@ class Simulation:
             self._pipe.send((script, self._waves))
             answer, self.clock = self._pipe.recv()
             return Answer(*answer)
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self.finish()
             raise self._process.failure() from None
 

@@ -18,7 +18,7 @@ T = TypeVar("T")
 _SETTINGS = "field_limit double_strait readout_mode winner_domain_mask settle_ns bake_id profile_id"
 
 
-def needed(items: Sequence[T], suffice: Callable[[list[T]], bool]) -> list[T]:
+def needed[T](items: Sequence[T], suffice: Callable[[list[T]], bool]) -> list[T]:
     """Delta debugging: drop ever shorter runs of `items` while the rest `suffice`, from the end.
 
     >>> needed(range(100), lambda kept: {3, 71} <= set(kept))

@@ -13,7 +13,7 @@ from decima8.cli.options import PATH, given, tape_format_option
 _out_option = click.option("--out", "-o", required=True, type=PATH, metavar="BAKE", help="The .d8p file to write.")
 
 
-def _save(bake: "decima8.Bake", out: Path, *inputs: Path) -> None:
+def _save(bake: decima8.Bake, out: Path, *inputs: Path) -> None:
     from decima8.cli.playback import open_output
 
     with ExitStack() as resources:

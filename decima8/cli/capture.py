@@ -52,7 +52,7 @@ class Capture:
             self.store = Store(keeping.store, create=True)
 
     def start(
-        self, blob: bytes, policy: ResetPolicy, simulator: "Simulator", implementation: "Implementation | None" = None
+        self, blob: bytes, policy: ResetPolicy, simulator: Simulator, implementation: Implementation | None = None
     ) -> None:
         """Publish the request, if there is a store."""
         if self.store:
@@ -71,7 +71,7 @@ class Capture:
         if self._recording:
             self._recording.add(trace)
 
-    def finish(self, signals: "SignalCounts | None" = None) -> dict[str, Any]:
+    def finish(self, signals: SignalCounts | None = None) -> dict[str, Any]:
         """Publish the execution. Return what the summary line gains."""
         summary: dict[str, Any] = {}
         if self._recording or self._keeping.cycle_limit:

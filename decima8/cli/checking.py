@@ -19,7 +19,7 @@ _waveform_option = click.option(
 
 
 @contextmanager
-def _reporting(draw: "Callable[[decima8.Mismatch, str], Path] | None" = None) -> Iterator[None]:
+def _reporting(draw: Callable[[decima8.Mismatch, str], Path] | None = None) -> Iterator[None]:
     try:
         yield
     except decima8.Mismatch as mismatch:

@@ -114,7 +114,7 @@ def energy(
         click.echo(f"{out}: {report.headline()}", err=True)
 
 
-def _html(source: "Playback | Run", report: "EnergyReport") -> str:
+def _html(source: Playback | Run, report: EnergyReport) -> str:
     from decima8.cli.playback import open_bake, reset_policy
     from decima8.dashboard.pages import RunReport
 
@@ -142,20 +142,20 @@ def _target_list() -> str:
     return tabulate(rows, ("target", "pJ a SOP", "pJ an AC", "source"), missingval="-") + "\n"
 
 
-def _load_run(store: Path, execution: str | None) -> "Run":
+def _load_run(store: Path, execution: str | None) -> Run:
     from decima8.artifacts.runs import load_run
     from decima8.artifacts.store import Store
 
     return load_run(Store(store), execution)
 
 
-def _table(target: str | None, costs: Path | None) -> "AnyTable":
+def _table(target: str | None, costs: Path | None) -> AnyTable:
     from decima8.costs.table import bundled_table
 
     return decima8.load_table(costs) if costs else bundled_table("reference" if target is None else target)
 
 
-def _table_report(source: "Playback | Run", table: "AnyTable", line: Line) -> "EnergyReport":
+def _table_report(source: Playback | Run, table: AnyTable, line: Line) -> EnergyReport:
     from decima8.cli.playback import naming, open_tape, play
     from decima8.costs import accounting
 
@@ -182,7 +182,7 @@ def _table_report(source: "Playback | Run", table: "AnyTable", line: Line) -> "E
     return accounting.report(emulator, table, source.reset_every_frames, measured)
 
 
-def _gate_report(run: "Run", gates: GatePricing) -> "EnergyReport":
+def _gate_report(run: Run, gates: GatePricing) -> EnergyReport:
     from decima8.cli.playback import protect_inputs
     from decima8.costs import macros, stored, wires
     from decima8.costs.power import Surroundings

@@ -36,7 +36,7 @@ class Line(NamedTuple):
         if engine != "board" and self != (None, None):
             raise click.UsageError("--port and --baud need --engine board")
 
-    def open(self, blob: bytes | None = None) -> "Board":
+    def open(self, blob: bytes | None = None) -> Board:
         from decima8.hdl.packets import BAUD
 
         return decima8.Board(str(self.port), BAUD if self.baud is None else self.baud, bake=blob)
@@ -69,7 +69,7 @@ class Engine(NamedTuple):
         if self.engine != "gate" and (self.liberty or self.macros is not None or self.two_state):
             raise click.UsageError("--liberty, --rams and --two-state need --engine gate")
 
-    def open(self, blob: bytes) -> "Fabric":
+    def open(self, blob: bytes) -> Fabric:
         if self.engine == "board":
             return self.line.open(blob)
         if self.engine == "gate":
@@ -83,7 +83,7 @@ class Engine(NamedTuple):
             return decima8.Rtl(blob, shape_for(blob, *self.core))
         return decima8.Golden(blob) if self.engine == "golden" else decima8.Emulator(blob)
 
-    def simulator(self, fabric: Any) -> "Simulator":
+    def simulator(self, fabric: Any) -> Simulator:
         """The engine that `open` gave, as a stored request names it."""
         from decima8.artifacts.owners import Core, Simulator
         from decima8.host.tools import ICARUS, VERILATOR

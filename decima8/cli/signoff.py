@@ -21,7 +21,7 @@ class Design(NamedTuple):
     verilog: Path | None
     top: str | None
 
-    def chosen(self) -> "decima8.CoreShape | Verilog | None":
+    def chosen(self) -> decima8.CoreShape | Verilog | None:
         from decima8.testbench.bench import Verilog
 
         if self.verilog and self.core.given:

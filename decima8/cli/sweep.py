@@ -15,7 +15,7 @@ T = TypeVar("T", int, float)
 _MOST_VALUES = 64
 
 
-def _list_of(kind: Callable[[str], T]) -> Callable[[str], list[T]]:
+def _list_of[T: (int, float)](kind: Callable[[str], T]) -> Callable[[str], list[T]]:
     def values(text: str) -> list[T]:
         found = sorted({kind(each) for each in re.findall(r"[^,;\s]+", text)})
         if not (0 < len(found) <= _MOST_VALUES and all(0 < each <= 1e6 for each in found)):

@@ -33,7 +33,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.chords)
 
-    def pieces(self, size: int) -> Iterator["Batch"]:
+    def pieces(self, size: int) -> Iterator[Batch]:
         """Cut the batch into consecutive ones of at most `size` flashes. An empty batch stays one."""
         for start in range(0, max(1, len(self)), size):
             part = slice(start, start + size)

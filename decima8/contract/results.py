@@ -56,7 +56,7 @@ class State:
     thr_cur: NDArray[np.int16]
     locked: NDArray[np.bool_]
 
-    def __getitem__(self, frame: int) -> "State":
+    def __getitem__(self, frame: int) -> State:
         return State(self.thr_cur[frame], self.locked[frame])
 
     def __eq__(self, other: object) -> bool:
@@ -174,7 +174,7 @@ class Trace:
     cycles: NDArray[np.int64] | None = None
 
     @classmethod
-    def concatenate(cls, traces: Sequence["Trace"]) -> Self:
+    def concatenate(cls, traces: Sequence[Trace]) -> Self:
         """Join consecutive traces of one bake."""
         kept = [trace.states for trace in traces if trace.states is not None]
         states = None

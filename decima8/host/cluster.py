@@ -28,7 +28,7 @@ class Cluster(NamedTuple):
     scheduler: str | None = None
     workers: int | None = None
 
-    def results(self, function: Callable[[T], R], jobs: Sequence[T]) -> Generator[tuple[T, R], None, None]:
+    def results(self, function: Callable[[T], R], jobs: Sequence[T]) -> Generator[tuple[T, R]]:
         """Yield each job with its result, as they finish. A lost worker's jobs are run again elsewhere."""
         if self.scheduler is not None and self.workers:
             raise Decima8Error("a cluster has its own workers, so give a scheduler or a number of workers, not both")
@@ -102,7 +102,7 @@ class _Opaque:
         self.job = job
 
 
-def _run(digest: str, function: Callable[[Any], R], wrapped: _Opaque) -> R:
+def _run[R](digest: str, function: Callable[[Any], R], wrapped: _Opaque) -> R:
     if digest != product_digest():
         raise Decima8Error("a worker has another version of decima8, so its results would be about other code")
     return function(wrapped.job)

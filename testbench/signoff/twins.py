@@ -40,10 +40,14 @@ def unchanged_module(verilog: str, mutant: Mutant) -> str | None:
         while top not in _TOO_LARGE:
             (folder / "plain.v").write_text(_valid_payloads(verilog, top))
             (folder / "mutant.v").write_text(_valid_payloads("\n".join(lines), top))
-            (folder / "script.ys").write_text("".join(_TO_AIGER.format(side=side, top=top) for side in ("plain", "mutant")))
+            (folder / "script.ys").write_text(
+                "".join(_TO_AIGER.format(side=side, top=top) for side in ("plain", "mutant"))
+            )
             process.run("Yosys", [tools.provers() / "yosys", "-q", "script.ys"], cwd=folder)
             command = "miter plain.aig mutant.aig; dprove -T 30"
-            if "Networks are equivalent" in process.run("ABC", [tools.provers() / "yosys-abc", "-c", command], cwd=folder):
+            if "Networks are equivalent" in process.run(
+                "ABC", [tools.provers() / "yosys-abc", "-c", command], cwd=folder
+            ):
                 return top
             top = parents[top]
     return None

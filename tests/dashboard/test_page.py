@@ -102,9 +102,16 @@ def test_the_reports_of_run_and_energy_stand_alone(tmp_path, page):
 
 def test_a_mismatch_shows_both_sides(tmp_path, page):
     weights = [[1] + [0] * 7] + [[0] * 8] * 7
-    decima8.save_bake(decima8.Bake.build(2, 1, lo=2, hi=3, routing=decima8.Route.BUS_R, weights=weights), tmp_path / "b")
+    decima8.save_bake(
+        decima8.Bake.build(2, 1, lo=2, hi=3, routing=decima8.Route.BUS_R, weights=weights), tmp_path / "b"
+    )
     decima8.save_tape([[level] + [0] * 7 for level in (1, 0, 2, 1)], tmp_path / "t")
-    assert cli("check", "--bake", "b", "--tape", "t", "--verilog", planted(tmp_path, *WRONG_COMPARISON), cwd=tmp_path).returncode == 1
+    assert (
+        cli(
+            "check", "--bake", "b", "--tape", "t", "--verilog", planted(tmp_path, *WRONG_COMPARISON), cwd=tmp_path
+        ).returncode
+        == 1
+    )
     page.goto((tmp_path / "build/mismatch.html").as_uri())
     expect(page.locator("h1")).to_contain_text("MISMATCH: frame 2, tile 1")
     expect(page.locator("#grids h2")).to_have_text(["golden", "RTL"])

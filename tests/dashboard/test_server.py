@@ -26,8 +26,14 @@ def ask(socket, **request):
 
 @pytest.mark.parametrize("resets", [decima8.ResetPolicy(), decima8.ResetPolicy(7, 0x10, True)])
 def test_any_frame_in_any_order_is_goldens(resets):
-    bake, chords = decima8.load_bake(CONFORMANCE / "mesh-8x8.d8p"), np.random.default_rng(1).integers(16, size=(700, 8), dtype="u1")
-    session, (golden,) = Session(Playing("", bake, "", chords, resets)), decima8.Golden(bake).stream([chords], resets, states=True)
+    bake, chords = (
+        decima8.load_bake(CONFORMANCE / "mesh-8x8.d8p"),
+        np.random.default_rng(1).integers(16, size=(700, 8), dtype="u1"),
+    )
+    session, (golden,) = (
+        Session(Playing("", bake, "", chords, resets)),
+        decima8.Golden(bake).stream([chords], resets, states=True),
+    )
     for at in (699, 0, 1, 255, 256, 257, 257, 300, 299, 600, 511):
         assert session.frame(at) == views.frame(at, {"emulator": (golden[at], golden.states[at])})
 
@@ -52,7 +58,10 @@ def test_energy_report_is_the_commands(address):
         ({"action": "load_bake", "name": str(DIGITS / "digits-256.d8p"), "data": ""}, "the blob is empty"),
         ({"action": "load_bake", "name": "b.toml", "data": "eA=="}, "b.toml: this is not TOML"),
         ({"action": "load_tape", "name": "t.CSV", "data": "MSwyLDMsNA=="}, "t.CSV: line 1 has 4 values"),
-        ({"action": "load_tape", "name": "t", "data": base64.b64encode(bytes(8 << 20 | 8)).decode()}, "limit of 1048576"),
+        (
+            {"action": "load_tape", "name": "t", "data": base64.b64encode(bytes(8 << 20 | 8)).decode()},
+            "limit of 1048576",
+        ),
     ],
     ids=lambda each: each["action"] if isinstance(each, dict) else "",
 )
@@ -65,7 +74,12 @@ def test_a_bad_request_gets_a_message_and_changes_nothing(address, request_, mes
 
 @pytest.mark.parametrize(
     ("path", "headers", "status"),
-    [("/", {}, 200), ("/", {"Host": "localhost.test"}, 403), ("/", {"Origin": "null"}, 403), ("/../pyproject.toml", {}, 404)],
+    [
+        ("/", {}, 200),
+        ("/", {"Host": "localhost.test"}, 403),
+        ("/", {"Origin": "null"}, 403),
+        ("/../pyproject.toml", {}, 404),
+    ],
 )
 def test_only_the_page_is_served_and_only_to_this_machine(address, path, headers, status):
     assert urlsplit(address).hostname == "127.0.0.1"

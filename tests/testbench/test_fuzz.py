@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import decima8
-from decima8.contract.tlv import HEADER, MAGIC, MAX_BLOB_BYTES, VERSION
 from decima8 import Bake, CoreShape, Status
 from decima8.contract import tlv
+from decima8.contract.tlv import HEADER, MAGIC, MAX_BLOB_BYTES, VERSION
 from decima8.testbench.fuzz import fuzz
 
 
