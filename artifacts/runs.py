@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,6 @@ from decima8.contract.bake import Bake
 from decima8.contract.blob import decode_bake
 from decima8.contract.errors import BakeError
 from decima8.contract.resets import ResetPolicy
-
-P = TypeVar("P", ActorTransitions, ImplementationSignals)
 
 
 @dataclass(frozen=True, eq=False)

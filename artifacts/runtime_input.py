@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from decima8.artifacts.composites import Record, Table
 from decima8.artifacts.context import Direction, Function, Launch, Owner, Plane, Program
@@ -55,7 +55,6 @@ class StructuredInput:
 
 
 RuntimeInput = SpatialInput | SystemInput | StructuredInput
-Input = TypeVar("Input", SpatialInput, SystemInput, StructuredInput)
 _BINDING_KEYS: dict[type, Layout[Any]] = {SpatialInput: ENTITY, SystemInput: CATALOG_REF, StructuredInput: U64}
 
 

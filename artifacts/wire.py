@@ -7,14 +7,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from decima8.contract.errors import InputError
 
 #: The most that one object or blob may hold.
 MAX_BYTES = 1 << 30
-
-T = TypeVar("T")
 
 
 class ArtifactError(InputError):

@@ -23,7 +23,8 @@ _SCRUB = """async (frame) => {
 }"""
 _COUNT_DRAWS = """(seconds) => new Promise((resolve) => {
   let draws = 0;
-  new MutationObserver((changes) => (draws += changes.length)).observe(document.body, {attributeFilter: ["data-frame"]});
+  const observer = new MutationObserver((changes) => (draws += changes.length));
+  observer.observe(document.body, {attributeFilter: ["data-frame"]});
   setTimeout(() => resolve(draws), 1000 * seconds);
 })"""
 

@@ -2,16 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from decima8.costs.circuit import FALL, RISE, Batch, Circuit, causes
-from decima8.costs.library import Floats, InternalPower, Leakage, Pin
+from decima8.costs.library import Floats, InternalPower, Pin
 from decima8.costs.logic import NAME, Expression
 from decima8.costs.toggles import Toggles
-
-_Group = TypeVar("_Group", InternalPower, Leakage)
 
 
 class CellPricer:

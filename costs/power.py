@@ -106,7 +106,7 @@ class _Books:
             for top, joules in ((self._unclaimed, self.switching), (0.0, self.internal), (0.0, self.leakage))
         )
         macros = [sum((ram.total_j for ram in rams if ram.module == path), 0.0) for path in paths]
-        lines = dict(zip(paths.tolist(), map(Energy, switching, internal, leakage, macros), strict=True))
+        lines = dict(zip(paths.tolist(), map(Energy, switching, internal, leakage, macros, strict=True), strict=True))
         return dict(sorted(lines.items(), key=lambda line: -line[1].total_j))
 
     def nets(self) -> Ledger:

@@ -3,7 +3,7 @@
 import json
 import os
 from importlib import resources
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
 
@@ -62,9 +62,6 @@ class CostTable(Table):
         if self.sop_pj is None and (self.mac_pj, self.ac_pj, self.step_ns) != (None, None, None):
             raise ValueError("sop_pj: it can be null only in a table that has no other figure")
         return self
-
-
-AnyTable = TypeVar("AnyTable", bound=Table)
 
 
 def targets() -> list[str]:

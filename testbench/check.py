@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from decima8.contract.errors import Decima8Error
 from decima8.host.files import atomic_write
@@ -18,7 +17,6 @@ from decima8.testbench.scoreboard import Lockstep, Mismatch
 from decima8.testbench.shrink import Shrinker
 
 log = logging.getLogger("decima8")
-T = TypeVar("T")
 #: After this long, the least case so far is kept.
 SHRINK_SECONDS = 120
 

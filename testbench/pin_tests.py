@@ -4,7 +4,7 @@ import random
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cocotb
 import numpy as np
@@ -24,7 +24,6 @@ from decima8.testbench.script import Answer, request
 from decima8.testbench.sessions import play_rough_session
 from decima8.testbench.stimulus import random_bake
 
-T = TypeVar("T")
 #: Each test that passes adds a line to this file: how many flashes it compared.
 TALLY = "flashes.txt"
 NAMES: list[str] = []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from decima8.contract.constants import Route
 from decima8.contract.errors import BakeError
 from decima8.testbench.events import Apply, Event, Flashes, Stage
 
-T = TypeVar("T")
 _SETTINGS = "field_limit double_strait readout_mode winner_domain_mask settle_ns bake_id profile_id"
 
 

@@ -72,7 +72,7 @@ def _built(top: str, sources: dict[str, bytes], flags: list[str], make: list[str
         for name, text in sources.items():
             (folder / name).write_bytes(text)
         objects = folder / "objects"
-        make_args = [*_MAKE, *make, f"PYTHON3='{sys.executable}'", f"-j{os.cpu_count()}"]
+        make_args = [*_MAKE, *make, f"PYTHON3='{sys.executable}'", f"-j{os.process_cpu_count()}"]
         modules = [name for name in sources if name.endswith(".v")]
         settings: dict[str, Any] = {"verilog_sources": modules, "compile_args": flags, "make_args": make_args}
         with launch(top, objects, folder, subprocess.DEVNULL, module="", compile_only=True, **settings) as compiler:

@@ -23,7 +23,7 @@ def formal(names: tuple[str, ...], out: Path) -> None:
     for name in set(names) - set(PROOFS):
         raise click.UsageError(f"there is no proof {name!r}; there are {', '.join(PROOFS)}")
     proofs, failed = [PROOFS[name] for name in dict.fromkeys(names or PROOFS)], 0
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool, ExitStack() as running:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool, ExitStack() as running:
         running.callback(pool.shutdown, wait=False, cancel_futures=True)
         futures = [[pool.submit(prepare(proof, task, out), running) for task in TASKS] for proof in proofs]
         for proof, three in zip(proofs, futures, strict=True):

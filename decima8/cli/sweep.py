@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
@@ -11,7 +10,6 @@ import decima8
 from decima8.cli.options import PATH, Playback, cluster_options, playback_options
 from decima8.host.cluster import Cluster
 
-T = TypeVar("T", int, float)
 _MOST_VALUES = 64
 
 

@@ -5,14 +5,12 @@ import os
 import signal
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from decima8.host.cache import product_digest
 from decima8.host.errors import Decima8Error, ToolError
 from decima8.host.tools import extra_version
 
-T = TypeVar("T")
-R = TypeVar("R")
 _CONNECT_SECONDS = 10
 _SETTINGS = {
     "distributed.logging.distributed": "critical",
@@ -67,7 +65,7 @@ class Cluster(NamedTuple):
                 handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
                 try:
                     address = LocalCluster(
-                        n_workers=min(jobs, self.workers or len(os.sched_getaffinity(0))),
+                        n_workers=min(jobs, self.workers or os.process_cpu_count() or 1),
                         threads_per_worker=1,
                         memory_limit=0,
                         host="127.0.0.1",

@@ -122,7 +122,7 @@ class Builder:
         edges = []
         for tail, head in itertools.pairwise(path):
             tile, _ = self._id(*tail), self._id(*head)
-            if (step := tuple(map(operator.sub, head, tail))) not in _EDGES:
+            if (step := tuple(map(operator.sub, head, tail, strict=True))) not in _EDGES:
                 raise InputError(f"{self._bake.tile_name(tile)}: {tuple(head)} is not its neighbour")
             edges.append((tile, _EDGES[step]))
         for tile, flag in edges:

@@ -70,7 +70,7 @@ class Reach:
         self.roots: Tiles = self.exists & (bake.routing & Route.BUS_R.value != 0)
         self.writers: Tiles = self.exists & (bake.routing & Route.BUS_W.value != 0)
         fields = (each.tolist() for each in (bake.lo, bake.hi, bake.decay, bake.weights.sum(axis=1)))
-        self.unreachable = np.array([reason or "" for reason in map(why_unreachable, *fields)], object)
+        self.unreachable = np.array([reason or "" for reason in map(why_unreachable, *fields, strict=True)], object)
         opens = self.unreachable[self.tails] == ""
         self.active = self._spread(self.roots, self.tails[opens], self.heads[opens])
         self.fires: Tiles = self.active & (self.unreachable == "")

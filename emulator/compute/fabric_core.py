@@ -59,9 +59,8 @@ class Decima8Core(WindowedCore):
         self._moved = self._state != before
         self._counts["flashes"] += 1
         fired = self.result.fired
-        for event in map(
-            FireEvent, fired, *(each.thr_cur[fired].astype(float).tolist() for each in (before, self._state))
-        ):
+        potentials = (each.thr_cur[fired].astype(float).tolist() for each in (before, self._state))
+        for event in map(FireEvent, fired, *potentials, strict=True):
             self._unreported[event.neuron_idx].append(event)
 
     def _take_written(self) -> State:

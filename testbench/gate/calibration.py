@@ -99,7 +99,7 @@ def calibrate(
     """Fit a table to three quarters of `runs` two-state runs, and measure its error on the others."""
     mapping, rng = map_onto(shape, liberty, macros=macros), np.random.default_rng(seed)
     meter = Meter(GateBench(mapping, two_state=True), clock_mhz)
-    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    pool = ThreadPoolExecutor(min(8, os.process_cpu_count() or 1))
     try:
         measured = pool.map(meter.sample, [random_scenario(rng, shape) for _ in range(runs)])
         samples = list(tqdm(measured, total=runs, unit=" runs", leave=False, disable=not sys.stderr.isatty()))

@@ -60,6 +60,6 @@ def holes(counted: Counter[Point], verilog: str, waivers: Sequence[Waiver]) -> l
     for point in sorted(point for point, count in counted.items() if point.kind == "line" and not count):
         text = lines[point.line - 1].strip()
         subject = (point.module, text, point.what)
-        fitting = (each for each in waivers if all(map(re.search, each[:3], subject)))
+        fitting = (each for each in waivers if all(map(re.search, each[:3], subject, strict=True)))
         found.append(Hole(point, text, next(fitting, None)))
     return found

@@ -25,8 +25,8 @@ def upload(page, kind, name, contents):
 
 
 def colour_of(page, x, y, width):
-    read = "(c, [x, y, w]) => [...c.getContext('2d').getImageData((x + .4) * c.width / w, (y + .4) * c.width / w, 1, 1).data]"
-    return page.locator("#grids canvas").evaluate(read, [x, y, width])[:3]
+    read = "(c, at) => [...c.getContext('2d').getImageData(...at.map((share) => share * c.width), 1, 1).data]"
+    return page.locator("#grids canvas").evaluate(read, [(x + 0.4) / width, (y + 0.4) / width])[:3]
 
 
 def test_load_step_inspect_and_estimate(address, page):
