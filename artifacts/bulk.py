@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from decima8.artifacts.wire import U64, ArtifactError, Layout, Reader, T, require
+from decima8.artifacts.wire import U64, ArtifactError, Layout, Reader, require
 
 Octets = NDArray[np.uint8]
 #: A lane or a memory byte is a u32 state, and then its bits if that state is 0. The others are poison and undef.
@@ -79,7 +79,8 @@ def write_lanes(states: Octets, bits: Octets, out: list[bytes]) -> None:
 
 def read_lanes(reader: Reader, count: int, size: int) -> tuple[Octets, Octets]:
     require(count * TAG_SIZE <= len(reader.rest), f"{count} lanes cannot fit in {len(reader.rest)} bytes")
-    states, bits = np.zeros(count, np.uint8), [np.zeros((0, size), np.uint8)]
+    states = np.zeros(count, np.uint8)
+    bits: list[Octets] = [np.zeros((0, size), np.uint8)]
     row = np.dtype([("tag", ">u4"), ("bits", "u1", (size,))])
     step = _BLOCK_BYTES // row.itemsize + 1
     for start in range(0, count, step):
@@ -96,7 +97,7 @@ def read_lanes(reader: Reader, count: int, size: int) -> tuple[Octets, Octets]:
     return states, np.concatenate(bits)
 
 
-class Columns(Layout[T]):
+class Columns[T](Layout[T]):
     """A count, then rows of u64s: each begins with `owner`, and has an entry of each of a dataclass's arrays."""
 
     def __init__(self, kind: type[T], *shapes: tuple[int, ...], owner: bytes = b"") -> None:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from decima8.artifacts.wire import NOTHING, U64, ArtifactError, Choice, Layout, Mapped, Reader, T, require, within
+from decima8.artifacts.wire import NOTHING, U64, ArtifactError, Choice, Layout, Mapped, Reader, require, within
 
 
-class Record(Layout[T]):
+class Record[T](Layout[T]):
     """A dataclass's fields, in order. A layout may be a function of the earlier fields, by name."""
 
     def __init__(self, kind: type[T], *layouts: Layout[Any] | Callable[[dict[str, Any]], Layout[Any]]) -> None:
@@ -49,11 +49,11 @@ class Union(Layout[Any]):
         return self._arm(self._tag.read(reader)).read(reader)
 
 
-def optional(inner: Layout[T]) -> Layout[T | None]:
+def optional[T](inner: Layout[T]) -> Layout[T | None]:
     return Union({type(None): NOTHING, object: inner})
 
 
-class Array(Layout[tuple[T, ...]]):
+class Array[T](Layout[tuple[T, ...]]):
     """A count, then any number of items of one layout, or one item for each of a list of layouts."""
 
     def __init__(self, items: Layout[T] | Sequence[Layout[T]]) -> None:
@@ -79,7 +79,7 @@ class Array(Layout[tuple[T, ...]]):
         return tuple(values)
 
 
-class Table(Layout[Mapping[Any, T]]):
+class Table[T](Layout[Mapping[Any, T]]):
     """A count, then keys in ascending order, each with its value. `rows` has the layout for every legal key."""
 
     def __init__(self, keys: Layout[Any], rows: Mapping[Any, Layout[T]], *, total: bool = True) -> None:
@@ -115,5 +115,5 @@ class Table(Layout[Mapping[Any, T]]):
         return table
 
 
-def subset(keys: Layout[T], allowed: Collection[T]) -> Layout[frozenset[T]]:
+def subset[T](keys: Layout[T], allowed: Collection[T]) -> Layout[frozenset[T]]:
     return Mapped(Table(keys, dict.fromkeys(allowed, NOTHING), total=False), dict.fromkeys, frozenset)

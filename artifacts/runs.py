@@ -19,7 +19,7 @@ from decima8.artifacts.runtime_input import RUNTIME_INPUT, SpatialInput, input_l
 from decima8.artifacts.signals import SignalCounts
 from decima8.artifacts.store import Store
 from decima8.artifacts.tokens import levels_of
-from decima8.artifacts.wire import U32, ArtifactError, Reader, T, require, within
+from decima8.artifacts.wire import U32, ArtifactError, Reader, require, within
 from decima8.artifacts.workload import WORKLOAD, SpatialWorkload, workload_layout
 from decima8.contract.bake import Bake
 from decima8.contract.blob import decode_bake
@@ -95,7 +95,7 @@ class Run:
             unknown = signals.residency[:, 2:, 0], signals.transitions[:, 2:], signals.transitions[:, :, 2:]
             require(not any(map(np.any, unknown)), "a two-state simulator cannot report X or Z")
 
-    def _complete(self, kind: type[P]) -> P | None:
+    def _complete[P: (ActorTransitions, ImplementationSignals)](self, kind: type[P]) -> P | None:
         whole = Window.LAUNCH_TO_TERMINAL, Coverage.COMPLETE
         payloads = (it.payload for it in self.execution.activity if (it.window, it.coverage) == whole)
         return next((payload for payload in payloads if isinstance(payload, kind)), None)
@@ -162,7 +162,7 @@ class Run:
         return self.store.get_blob(self.implementation.yosys_json)
 
 
-def _load(store: Store, identity: str, schema: Schema, parse: Callable[[memoryview], T]) -> T:
+def _load[T](store: Store, identity: str, schema: Schema, parse: Callable[[memoryview], T]) -> T:
     payload = store.get(identity, schema)
     with within(f"{schema.name} {identity}"):
         return parse(payload)

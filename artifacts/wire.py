@@ -87,7 +87,7 @@ class Layout[T](ABC):
         return self.where(lambda found: require(found == wanted, f"it is {found}, but must be {wanted}"))
 
 
-class _Ruled(Layout[T]):
+class _Ruled[T](Layout[T]):
     def __init__(self, inner: Layout[T], rule: Callable[[T], None]) -> None:
         self._inner, self._rule = inner, rule
 
@@ -123,7 +123,7 @@ class Integer(Layout[int]):
 U32, U64 = Integer(32), Integer(64)
 
 
-class Choice(Layout[T]):
+class Choice[T](Layout[T]):
     """One of a few values. Their codes are u32 ordinals, unless others of one length are given."""
 
     def __init__(self, options: Iterable[T], codes: Sequence[bytes] = ()) -> None:
@@ -143,7 +143,7 @@ class Choice(Layout[T]):
 NOTHING = Choice([None], [b""])
 
 
-class Mapped(Layout[T]):
+class Mapped[T](Layout[T]):
     """A value that is written as another."""
 
     def __init__(self, inner: Layout[Any], lower: Callable[[T], Any], lift: Callable[[Any], T]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from decima8.costs.circuit import FALL, RISE, Batch, Circuit, causes
-from decima8.costs.library import Floats, InternalPower, Pin
+from decima8.costs.library import Floats, InternalPower, Leakage, Pin
 from decima8.costs.logic import NAME, Expression
 from decima8.costs.toggles import Toggles
 
@@ -57,7 +57,7 @@ class CellPricer:
         for group, weight in weighed:
             yield group, np.divide(weight, total, out=self._ones / len(weighed), where=total > 0)
 
-    def _weigh(self, groups: Sequence[_Group], whole: Floats) -> Iterator[tuple[_Group, Floats]]:
+    def _weigh[G: (InternalPower, Leakage)](self, groups: Sequence[G], whole: Floats) -> Iterator[tuple[G, Floats]]:
         """Give each group the chance of its `when`. Those without one share what is left of `whole`."""
         others = [group for group in groups if not group.when]
         for group in groups:

@@ -125,7 +125,7 @@ class CoreDriver(Fabric):
     def state(self) -> State:
         door = self._door(self._running(), states=True)
         replies = self._ask(door.script, door.dtype)
-        _expect("fired_count", door.fired(replies).sum(), replies["result"]["fired_count"][0])
+        _expect("fired_count", int(door.fired(replies).sum()), replies["result"]["fired_count"][0])
         return door.states(replies)[0]
 
     def play(self, batch: Batch) -> Trace:

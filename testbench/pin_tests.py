@@ -46,7 +46,7 @@ class Rig:
         self.core = CoreDriver(self)
         self.fabric = Lockstep(self.core)
 
-    def do(self, action: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+    def do[T](self, action: Callable[..., Awaitable[T]], *arguments: Any) -> T:
         """Let the simulation run until a driver's coroutine is done."""
 
         async def act() -> T:

@@ -30,13 +30,13 @@ def _drawn(rng: Generator, width: int, height: int) -> Bake:
     eager[rng.integers(height) : -1] = False
     routing = (bake.routing * rng.integers(2) | Route.BUS_R.value) * eager.ravel()
     fields = {"lo": -32768, "hi": 32767, "routing": routing, "priority": np.sort(bake.priority)}
-    return replace(bake, **fields, readout_mode=int(rng.integers(2)), winner_domain_mask=1 << int(bake.domain[-1]))  # type: ignore[arg-type]
+    return replace(bake, **fields, readout_mode=int(rng.integers(2)), winner_domain_mask=1 << int(bake.domain[-1]))
 
 
 def _noise(rng: Generator) -> Noise:
     match rng.integers(3):
         case 0:
-            opcode = Opcode(rng.choice(list(Opcode)))
+            opcode = Opcode(int(rng.choice(list(Opcode))))
             whole = request(opcode, *((1 << 8 * field.size) - 1 for field in COMMANDS[opcode].arguments))
             frame = whole[: rng.integers(len(whole))]
         case 1:

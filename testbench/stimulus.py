@@ -34,7 +34,7 @@ def random_bake(rng: Generator, width: int, height: int) -> Bake:
     def between(least: int, greatest: int) -> NDArray[np.int64]:
         return rng.integers(least, greatest + 1, count)
 
-    edges = rng.choice([0.1, 0.25, 0.5, 0.9])
+    edges = float(rng.choice([0.1, 0.25, 0.5, 0.9]))
     flags = [some(edges) for _ in range(8)] + [some(0.02, 0.1, 0.4, 1), some(0, 2 / count, 8 / count, 0.3)]
     flags[8][rng.integers(count)] = True
     noise = rng.integers(-MAX_WEIGHT, MAX_WEIGHT + 1, (count, LANES, LANES))
@@ -48,7 +48,7 @@ def random_bake(rng: Generator, width: int, height: int) -> Bake:
         lo=lo,
         hi=np.minimum(lo + span, 32767),
         decay=either(0, between(0, 6), between(0, 90), between(0, 900), rng.choice([1, 32767], count)),
-        domain=rng.permutation(DOMAINS)[between(0, rng.choice([0, 2, DOMAINS - 1]))],
+        domain=rng.permutation(DOMAINS)[between(0, _one_of(rng, 0, 2, DOMAINS - 1))],
         priority=either(between(0, 2), between(0, 255), 255),
         pattern=either(0, between(1, 9), between(0, 32767)),
         routing=sum(flag << bit for bit, flag in enumerate(flags)),

@@ -26,7 +26,7 @@ class Cluster(NamedTuple):
     scheduler: str | None = None
     workers: int | None = None
 
-    def results(self, function: Callable[[T], R], jobs: Sequence[T]) -> Generator[tuple[T, R]]:
+    def results[T, R](self, function: Callable[[T], R], jobs: Sequence[T]) -> Generator[tuple[T, R]]:
         """Yield each job with its result, as they finish. A lost worker's jobs are run again elsewhere."""
         if self.scheduler is not None and self.workers:
             raise Decima8Error("a cluster has its own workers, so give a scheduler or a number of workers, not both")

@@ -29,7 +29,7 @@ def practice(samples: Samples, classes: Classes, rng: Generator) -> tuple[Sample
     taught = np.union1d(order[:_TEACHER_SAMPLES], np.unique(classes, return_index=True)[1])
     known, their = samples[taught].reshape(len(taught), -1).astype(np.float32), classes[taught]
     distances = _distances(known, known)
-    width = np.float32(-_SHARPNESS / max(distances.mean(), 1))
+    width = np.float32(-_SHARPNESS / max(float(distances.mean()), 1))
     wanted = their[:, None] == np.arange(classes.max() + 1)
     teacher = np.linalg.solve(np.exp(width * distances) + _RIDGE * np.eye(len(known)), wanted).astype(np.float32)
     alike = their[:, None] == their

@@ -85,7 +85,7 @@ def train(
     closed_up = np.take_along_axis(levels, np.argsort(~heard, axis=1, kind="stable")[..., None], axis=1)
     count = min(room, max(_ENOUGH_RELAYS, 16 * len(kinds)))
     relays = fit(*practice(closed_up, classes, rng), count, whole_number("steps", steps, 10**7), rng)
-    bake = lay_out(relays, kinds, width, height, shortest=max(1, heard.sum(axis=1).min()))
+    bake = lay_out(relays, kinds, width, height, shortest=max(1, int(heard.sum(axis=1).min())))
     return Trained(bake, int((classify(bake, tests) == expected).sum()), len(tests), len(levels))
 
 

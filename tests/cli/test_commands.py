@@ -117,7 +117,7 @@ def test_validate(engine):
     assert cli("validate", RING[1], "--engine", engine).stdout.startswith("OK: 3x2")
     done = cli("validate", CONFORMANCE / "bad/magnitude.d8p", "--engine", engine)
     assert (done.returncode, done.stdout) == (1, "BakeReservedNonZero\n")
-    assert "weights is" in done.stderr
+    assert "has magnitude" in done.stderr
 
 
 def test_a_closed_pipe_ends_the_run_quietly():
