@@ -70,13 +70,13 @@ class Node:
                 for _ in range(min(most, _AT_ONCE)):
                     datagrams.append(self._in.recv(PACKET.itemsize + 1))  # noqa: PERF401
             answers = self.answer(datagrams).tobytes()
+            self.counts["sent"] += len(answers) // PACKET.itemsize  # Before a neighbour can see them.
             for at in range(0, len(answers), PACKET.itemsize):
                 try:
                     self._out.sendto(answers[at : at + PACKET.itemsize], self._far)
                 except OSError as error:
-                    self.counts["unsent"] += 1
+                    self.counts.update(sent=-1, unsent=1)
                     self._warn("Cannot send: %s", error.strerror)
-            self.counts["sent"] = self.counts["flashes"] - self.counts["unsent"]
         return len(datagrams)
 
     def answer(self, datagrams: list[bytes]) -> Packets:
