@@ -85,7 +85,7 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise CostTableError(f"{path}: not UTF-8 text") from None
     except RecursionError:
-        raise CostTableError(f"{path}: nested too deeply") from None
+        raise CostTableError(f"{path}: not JSON that can be read: it is nested too deeply") from None
     except ValueError as error:
         raise CostTableError(f"{path}: {error}") from None
     if not isinstance(fields, dict):

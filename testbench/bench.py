@@ -1,5 +1,6 @@
 """A bench: a design inside one of the two shells."""
 
+import re
 import subprocess
 from dataclasses import dataclass, field, replace
 from importlib import resources
@@ -10,7 +11,9 @@ from junitparser import JUnitXml
 
 from decima8.contract.errors import InputError
 from decima8.hdl.export import conductor_verilog, fabric_verilog
+from decima8.hdl.protocol import CORE_MODULE
 from decima8.hdl.shape import CoreShape
+from decima8.host.errors import ToolError
 from decima8.host.files import read_limited
 from decima8.host.process import Process
 from decima8.testbench.verilator import RESULTS, compiled, launch
@@ -40,7 +43,10 @@ class Verilog:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls(str(path), read_limited(path, MAX_VERILOG_BYTES))
+        text = read_limited(path, MAX_VERILOG_BYTES)
+        if b"endmodule" not in text:
+            raise InputError(f"{path} is not Verilog: it has no module")
+        return cls(str(path), text)
 
     def __str__(self) -> str:
         return self.name
@@ -100,7 +106,14 @@ class Bench:
         """Return the folder that holds the simulator, compiling it if this content is new."""
         doing = f"Compiling {self.design} with Verilator" + " at its pins" * bool(self.top)
         waves = "fst" if self.traced else None
-        return compiled(self.shell, self._sources(), self._defines(), waves=waves, doing=doing, coverage=self.coverage)
+        sources, module = self._sources(), self.top or CORE_MODULE
+        if module.encode() not in sources[DESIGN]:
+            raise InputError(f"{self.design} has no module {module}")
+        try:
+            return compiled(self.shell, sources, self._defines(), waves=waves, doing=doing, coverage=self.coverage)
+        except ToolError as error:  # Point to the user's file, and not to our copy of it.
+            words = re.sub(r"(?m)^(INFO cocotb: Running .*\n|\w+ cocotb: )", "", str(error))
+            raise ToolError(re.sub(rf"\S+/{DESIGN}", lambda _: str(self.design), words)) from None
 
     def start(
         self, module: str, folder: Path, *, seed: int = 1, stdin: int = subprocess.DEVNULL, **settings: Any

@@ -1,18 +1,13 @@
-"""Every command, given each kind of bad file, an output that it cannot write, and Ctrl-C."""
+"""Every command, given each kind of bad file, and an output that it cannot write."""
 
-import os
 import shutil
 import signal
-import subprocess
 import sys
-import time
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from decima8.cli.main import commands, main
-from tests.support import DECIMA8, DIGITS, ROOT, WORKLOADS
+from tests.support import ROOT
 
 EXAMPLES = ROOT / "examples"
 GOOD = {
@@ -88,9 +83,8 @@ def refusal(tmp_path, monkeypatch, capsys):
         assert main() == 1
         assert [each for each in tmp_path.rglob("*") if each not in before and each.is_file()] == []
         message = capsys.readouterr().err
-        print(message, file=open("/tmp/messages", "a"), end="")
         assert message.startswith("decima8: ")
-        assert len(message.splitlines()) < 12
+        assert len(message.splitlines()) == 1
         return message
 
     return run

@@ -74,7 +74,7 @@ def test_contention_on_the_vsb_fails_the_pin_tests(tmp_path):
 
 
 def test_verilog_that_does_not_compile_gets_the_tools_words(tmp_path):
-    (tmp_path / "bad.v").write_text("module decima8_core(;\n")
+    (tmp_path / "bad.v").write_text("module decima8_core(;\nendmodule\n")
     done = cli("check", *case_arguments("ring-3x2"), "--verilog", tmp_path / "bad.v")
     assert done.returncode == 1
-    assert "syntax error" in done.stderr
+    assert f"{tmp_path}/bad.v:1:21: syntax error" in done.stderr
