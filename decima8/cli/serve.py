@@ -1,6 +1,7 @@
 """The command `serve`."""
 
 from pathlib import Path
+from threading import Thread
 
 import click
 
@@ -33,7 +34,9 @@ def serve(playback: Playback, costs: tuple[Path, ...], port: int) -> None:
         playing = Playing(playback.bake.name, bake, playback.tape.name, chords_of(tape), reset_policy(playback))
     tables: dict[str, AnyTable] = {name: bundled_table(name) for name in ("reference", *targets())}
     tables |= {f"{table.name} ({readable(str(path))})": table for path in costs for table in [decima8.load_table(path)]}
-    with open_server(playing, tables, port) as server:
-        decima8.Emulator(bake).flash([0] * 8)  # Any compiling comes before the address.
-        click.echo(f"http://127.0.0.1:{server.socket.getsockname()[1]}/")
-        server.serve_forever()
+    server = open_server(playing, tables, port)
+    decima8.Emulator(bake).flash([0] * 8)  # Any compiling comes before the address.
+    # The connections' threads become daemons too, so Ctrl-C waits for no page. There is nothing to save.
+    (serving := Thread(target=server.serve_forever, daemon=True)).start()
+    click.echo(f"http://127.0.0.1:{server.socket.getsockname()[1]}/")
+    serving.join()

@@ -80,7 +80,11 @@ def test_ctrl_c(use, tmp_path):
         time.sleep(0.1)
         family = process.children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)
-        errors = process.communicate(timeout=60)[1]
+        try:
+            errors = process.communicate(timeout=30)[1]
+        finally:
+            if process.poll() is None:
+                process.kill()
     if use in WAITING:
         os.close(busy)
     assert (process.returncode, errors.splitlines()[-1]) == (130, "decima8: interrupted")
