@@ -35,7 +35,7 @@ def launch(
     """Start cocotb-test in `folder`. `settings` are its own."""
     settings |= {"toplevel": top, "sim_build": str(build), "work_dir": str(folder)}
     command = [sys.executable, "-P", "-m", f"{__package__}.launcher", simulator, json.dumps(settings)]
-    environment = tools.environment() | {"COCOTB_RESULTS_FILE": str(folder / RESULTS)}
+    environment = tools.environment() | {"COCOTB_RESULTS_FILE": str(folder / RESULTS), "TMPDIR": str(folder)}
     return Process(simulator, command, cwd=folder, env=environment, stdin=stdin)
 
 

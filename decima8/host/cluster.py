@@ -5,6 +5,7 @@ import os
 import signal
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from decima8.host.cache import product_digest
@@ -57,7 +58,9 @@ class Cluster(NamedTuple):
         from distributed import Client, LocalCluster
 
         with ExitStack() as resources:
-            resources.enter_context(dask.config.set(_SETTINGS))
+            # Jobs that are stopped cannot tidy up, so all their files go here.
+            scratch = resources.enter_context(TemporaryDirectory(prefix="decima8-", ignore_cleanup_errors=True))
+            resources.enter_context(dask.config.set(_SETTINGS | {"temporary-directory": scratch}))
             logging.getLogger("distributed").setLevel(logging.CRITICAL)
             address: Any = self.scheduler
             if address is None:
@@ -68,6 +71,7 @@ class Cluster(NamedTuple):
                         n_workers=min(jobs, self.workers or os.process_cpu_count() or 1),
                         threads_per_worker=1,
                         memory_limit=0,
+                        env={"TMPDIR": scratch},
                         host="127.0.0.1",
                         dashboard_address="127.0.0.1:0",
                         scheduler_kwargs={"dashboard": False},

@@ -6,12 +6,15 @@ import shutil
 import numpy as np
 import pytest
 
+from decima8.costs.circuit import Circuit, Surroundings
 from decima8.costs.netlist import read_netlist
 from decima8.costs.power import gate_energy
+from decima8.costs.timing import least_period
 from decima8.costs.toggles import annotate
 from decima8.hdl.shape import CoreShape
 from decima8.host import process
 from decima8.testbench.gate.engine import Gate
+from decima8.testbench.gate.mapping import map_onto
 from decima8.testbench.stimulus import random_bake, random_tape
 from tests.costs.toy import TOY
 
@@ -52,6 +55,16 @@ def test_opensta_counts_internal_energy_twice(tmp_path):
     liberty = inverter.replace("nom_voltage", " ".join([*thresholds, supply, "nom_voltage"])).encode()
     watts, _ = opensta(tmp_path, liberty, verilog, "top", 1e-6, ["set_power_activity -input -activity 1 -duty 0.5"])
     assert watts["u"][0] / 1e-9 == pytest.approx(2.5 * CHARGES_PER_TRANSITION)
+
+
+def test_the_longest_path_agrees_with_opensta(tmp_path):
+    mapping = map_onto(CoreShape(2, 1, 1), macros=False)
+    circuit = Circuit(read_netlist(mapping.read("netlist.json")), mapping.library, Surroundings())
+    commands = ['puts "slack [sta::worst_slack_cmd max]"']
+    _, log = opensta(tmp_path, mapping.library.text, mapping.read("netlist.v"), circuit.netlist.name, PERIOD, commands)
+    theirs = PERIOD - float(log.split("slack ")[1].split()[0])
+    print(f"{least_period(circuit) * 1e9:.4f} ns against {theirs * 1e9:.4f} ns")
+    assert least_period(circuit) == pytest.approx(theirs, rel=0.02)
 
 
 def activity_commands(netlist, ports, counts):
