@@ -12,7 +12,7 @@ TAPE ?= examples/mesh/mesh.vsb
 BOARD ?= ulx3s-85f
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: sim formal equiv coverage mutate regress test test-full lint bench energy fpga examples setup lock clean
+.PHONY: sim formal equiv coverage mutate regress test test-full test-long lint bench energy fpga examples setup lock clean
 
 sim: setup
 	$(BIN)/pytest -q -s --tb=short --sim-table --seed=$(SEED) $(SUITES)
@@ -24,12 +24,15 @@ coverage mutate regress: setup
 	$(BIN)/decima8 $@ --seed $(SEED) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)") $(ARGS)
 
 test: setup
-	$(BIN)/pytest -q -n 2 --dist worksteal -m "not full"
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not full and not long"
 
 test-full: setup
 	command -v sta && command -v chromium || \
 		{ $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy --no-install-recommends opensta chromium; }
 	$(BIN)/pytest -q -n 2 --dist worksteal -m full
+
+test-long: setup
+	$(BIN)/pytest -q -n 2 --dist worksteal -m long
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import threadpool_limits
 
 from decima8.contract.bake import Bake, live_window
 from decima8.contract.constants import LANES, MAX_LEVEL
@@ -84,7 +85,8 @@ def train(
 
     closed_up = np.take_along_axis(levels, np.argsort(~heard, axis=1, kind="stable")[..., None], axis=1)
     count = min(room, max(_ENOUGH_RELAYS, 16 * len(kinds)))
-    relays = fit(*practice(closed_up, classes, rng), count, whole_number("steps", steps, 10**7), rng)
+    with threadpool_limits(1):  # The products are small, and on a busy machine threads spin on each other.
+        relays = fit(*practice(closed_up, classes, rng), count, whole_number("steps", steps, 10**7), rng)
     bake = lay_out(relays, kinds, width, height, shortest=max(1, int(heard.sum(axis=1).min())))
     return Trained(bake, int((classify(bake, tests) == expected).sum()), len(tests), len(levels))
 

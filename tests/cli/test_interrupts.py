@@ -68,7 +68,11 @@ def is_busy(use, process, folder):
 def test_ctrl_c(use, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     (scratch := tmp_path / "scratch").mkdir()
-    environment = os.environ | {"TMPDIR": str(scratch)} | ({"DECIMA8_CACHE": "logs"} if use == "setup" else {})
+    environment = (
+        os.environ
+        | {"TMPDIR": str(scratch)}
+        | ({"DECIMA8_CACHE": "logs"} if use.startswith(("setup", "export")) else {})
+    )
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with psutil.Popen([DECIMA8, *use.split()], cwd=tmp_path, env=environment, process_group=0, **streams) as process:
         busy = None

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.full
 PERIOD = 20e-9
 #: This release charges a rise and a fall for every transition, as `test_opensta_counts_internal_energy_twice` shows.
 CHARGES_PER_TRANSITION = 2
+POWER = 'foreach cell [get_cells *] {puts "@ [get_full_name $cell] [sta::instance_power $cell [sta::cmd_corner]]"}'
 
 
 def opensta(folder, liberty, verilog, top, period, commands):
@@ -36,7 +37,6 @@ def opensta(folder, liberty, verilog, top, period, commands):
         f"create_clock -period [sta::time_sta_ui {period}] clk",
         "set_input_delay 0 -clock clk [delete_from_list [all_inputs] [get_ports clk]]",
         *commands,
-        'foreach cell [get_cells *] {puts "@ [get_full_name $cell] [sta::instance_power $cell [sta::cmd_corner]]"}',
     ]
     (folder / "power.tcl").write_text("\n".join([*script, ""]))
     log = process.run("OpenSTA", ["sta", "-no_init", "-no_splash", "-exit", "power.tcl"], cwd=folder)
@@ -53,7 +53,9 @@ def test_opensta_counts_internal_energy_twice(tmp_path):
     supply = "operating_conditions (typical) { voltage : 2; } default_operating_conditions : typical;"
     inverter = TOY.read_text().split("cell (NAND)")[0] + "}"
     liberty = inverter.replace("nom_voltage", " ".join([*thresholds, supply, "nom_voltage"])).encode()
-    watts, _ = opensta(tmp_path, liberty, verilog, "top", 1e-6, ["set_power_activity -input -activity 1 -duty 0.5"])
+    watts, _ = opensta(
+        tmp_path, liberty, verilog, "top", 1e-6, ["set_power_activity -input -activity 1 -duty 0.5", POWER]
+    )
     assert watts["u"][0] / 1e-9 == pytest.approx(2.5 * CHARGES_PER_TRANSITION)
 
 
@@ -93,6 +95,7 @@ def test_a_core_agrees_with_opensta(tmp_path):
     commands = [
         *activity_commands(netlist, json.loads(described)["modules"][netlist.name]["ports"], counts),
         'puts "clock load [[get_nets clk] capacitance rise [sta::cmd_corner] max]"',
+        POWER,
     ]
     watts, log = opensta(tmp_path, library.text, gate.mapping.read("netlist.v"), netlist.name, PERIOD, commands)
     internal, switching, leakage = np.array([watts[name] for name in ours.cells.labels["cell"]]).T

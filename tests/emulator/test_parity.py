@@ -62,10 +62,12 @@ def test_field_limits():
     agree(4, [(128, 32)] * 10, 20)
 
 
-@pytest.mark.full
-@settings(max_examples=60)
-@given(SEEDS, st.integers(100, 255), st.integers(100, 255))
-def test_activity_that_wanders_across_a_large_grid(seed, width, height):
+@pytest.mark.parametrize("grids", [pytest.param(8, marks=pytest.mark.full), pytest.param(60, marks=pytest.mark.long)])
+def test_activity_that_wanders_across_a_large_grid(grids):
+    settings(max_examples=grids)(given(SEEDS, st.integers(100, 255), st.integers(100, 255))(wander))()
+
+
+def wander(seed, width, height):
     rng = np.random.default_rng(seed)
     bake = random_bake(rng, width, height)
     routing = bake.routing & ~np.uint16(Route.BUS_R) | np.uint16(rng.choice([Route.S | Route.NW, Route.N | Route.SE]))

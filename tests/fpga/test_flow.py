@@ -112,8 +112,9 @@ def test_ctrl_c_leaves_no_tool_running(tmp_path):
     assert not list(tools_at_work())
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("name", BOARDS)
+@pytest.mark.parametrize(
+    "name", [pytest.param("icebreaker", marks=pytest.mark.full), pytest.param("ulx3s-85f", marks=pytest.mark.long)]
+)
 def test_a_small_bitstream(name, tmp_path):
     board, out = BOARDS[name], tmp_path / "new folder"
     done = cli("fpga", "--board", name, *SMALLEST, "--clock-mhz", 12.02, "--seed", 2, "--out", out)

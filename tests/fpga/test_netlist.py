@@ -19,7 +19,7 @@ from decima8.testbench import verilator
 from decima8.testbench.bench import Bench
 from tests.support import CASES, CONFORMANCE, case_arguments
 
-pytestmark = pytest.mark.full
+pytestmark = pytest.mark.long
 # Yosys has no behaviour for DP16KD or MULT18X18D, so the design is mapped without them.
 # The models are then inlined, bit by bit: Verilator is slow on a module for each cell, and on concatenations.
 SCRIPT = f"""

@@ -10,7 +10,7 @@ from decima8.testbench.gate.calibration import Meter, Scenario
 from decima8.testbench.gate.mapping import map_onto
 from tests.support import CONFORMANCE, DIGITS, cli
 
-pytestmark = pytest.mark.full
+pytestmark = pytest.mark.long
 
 
 def test_a_calibrated_table_predicts_a_four_state_run_outside_its_fit(tmp_path):

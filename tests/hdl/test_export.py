@@ -31,7 +31,7 @@ def test_three_tools_read_the_export(shape, tmp_path):
     assert "\\$" not in text, "every signal has a name to show in a waveform"
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_the_full_core_maps_onto_the_resources_of_an_ecp5_85f(tmp_path):
     export(CoreShape(128, 32, 16), tmp_path)
     tools.yosys("read_verilog decima8.v\nsynth_ecp5 -top decima8\ntee -q -o cells.json stat -json", tmp_path)

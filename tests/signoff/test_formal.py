@@ -12,9 +12,8 @@ from decima8.testbench.formal.prover import PROOFS, prepare
 from decima8.testbench.gate.mapping import map_onto
 from tests.support import cli
 
-pytestmark = pytest.mark.full
 
-
+@pytest.mark.full
 def test_proofs_hold_are_not_vacuous_and_notice_their_bugs(tmp_path):
     names = ["delta", "accumulator", "bus", "vsb"]
     done = cli("formal", *names, "--out", tmp_path)
@@ -24,6 +23,7 @@ def test_proofs_hold_are_not_vacuous_and_notice_their_bugs(tmp_path):
         assert list((tmp_path / name / "cover").rglob("trace*.vcd"))
 
 
+@pytest.mark.full
 def test_a_harmless_change_does_not_count_as_a_caught_bug(tmp_path):
     proof = PROOFS["bus"]
     harmless = replace(proof, bug=Bug("a wire is spare", "endmodule", "wire spare; endmodule"))
@@ -37,8 +37,15 @@ def test_an_unknown_proof_is_wrong_usage():
     assert "there is no proof 'buss'; there are rows" in done.stderr
 
 
-def test_the_netlist_equals_the_verilog_until_one_gate_is_changed():
+@pytest.mark.full
+def test_the_netlist_equals_the_verilog():
+    done = cli("equiv", "--width", 2, "--height", 1)
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout.split(" flip-flops")[0].split()[-1]) > 4000
+
+
+@pytest.mark.long
+def test_a_netlist_with_one_gate_changed_does_not():
     mapping = map_onto(decima8.CoreShape(2, 1, 1), None, macros=False)
-    assert prove_equivalent(mapping).flip_flops > 4000
     with pytest.raises(NotEquivalent, match="the netlist and the Verilog differ in "):
         prove_equivalent(mapping, mapping.read("netlist.v").replace(b" XOR2X1 ", b" XNOR2X1 ", 1))
