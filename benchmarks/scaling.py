@@ -55,9 +55,9 @@ _GROUPS = {
         (1000, 100_000, 1_000_000),
         _frames,
         (
-            *(f"run {_PLAY} {more}" for more in ("", "--digest", "--html out", "--trace out", "--store store")),
+            *(f"run {_PLAY} {more}" for more in ("", "--digest", "--html out", "--store store")),
             *(f"artifact {verb} --store store" for verb in ("list", "verify", "show")),
-            f"run {_PLAY.replace('.vsb', '.csv')}",
+            f"run {_PLAY} --tape t.csv",
             f"count {_PLAY}",
             f"energy {_PLAY}",
             "energy --store store --html out",
@@ -75,6 +75,7 @@ _GROUPS = {
         _frames,
         (
             *(f"run {_PLAY} --engine {engine}" for engine in ("golden", "rtl")),
+            f"run {_PLAY} --trace out",
             f"check {_PLAY}",
             f"count {_PLAY} --dense",
             ">>> decima8.Golden(bake).run(frames, reset_every=8)",

@@ -11,10 +11,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from decima8.contract.constants import ALL_DOMAINS, MAX_LEVEL
+from decima8.contract.bake import Bake
+from decima8.contract.constants import ALL_DOMAINS, LANES, MAX_LEVEL
 from decima8.contract.errors import InputError
 from decima8.contract.fabric import Batch, Fabric
 from decima8.contract.packet import PACKET, Has, Packets, result_packets, well_formed
+from decima8.emulator.engine import Emulator
 
 log = logging.getLogger("decima8")
 Address = tuple[str, int]
@@ -45,6 +47,10 @@ class Node:
         self._fabric, self._upstream = fabric, upstream
         self._last_tag: int | None = None
         self._quiet_until = 0.0
+        if isinstance(fabric, Emulator):  # Packets would be lost while it loaded its kernels.
+            spare = Emulator(Bake.build(1, 1))
+            spare.run([[0] * LANES])
+            spare.reset_domain(1)
         (family, local), (far_family, self._far) = _resolved(listen), _resolved(send)
         with ExitStack() as sockets:
             self._in = sockets.enter_context(socket.socket(family, socket.SOCK_DGRAM))

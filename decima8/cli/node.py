@@ -45,7 +45,6 @@ def node(
     with naming(bake):
         decima8.decode_bake(blob := read_blob(bake))
     with naming(bake), engine.open(blob) as fabric, decima8.Node(fabric, listen, send, upstream=upstream) as serving:
-        serving.answer([])  # The emulator loads its kernel.
         try:
             click.echo("Listening on {}:{}, sending to {}:{}".format(*serving.address, *send), err=True)
             while (left := (limit or math.inf) - serving.counts["received"]) > 0:
