@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from decima8.contract.bake import Bake
 from decima8.contract.errors import Unsupported
 from decima8.contract.results import Trace
 
+_CHORD = ValueType(32)
+
 
 def actors_of(graph: Graph) -> dict[int, Actor]:
     """What `TraceChecker` needs to know of a graph."""
@@ -25,8 +27,14 @@ def actors_of(graph: Graph) -> dict[int, Actor]:
     return tiles | {graph.readout_actor: Actor([ValueType(graph.result_bits)], outputs=[0])}
 
 
-def _each_token(values: Values) -> Iterator[Values]:
-    return (Values(1, values.states[:1], values.bits[row : row + 1]) for row in range(values.tokens))
+class _Flash(NamedTuple):
+    start: int
+    end: int
+    chord: int
+    #: Each actor that fires, with how often it has before. The readout is last.
+    firings: list[tuple[int, int]]
+    #: What each of them publishes.
+    values: list[int]
 
 
 class Tracer:
@@ -36,29 +44,34 @@ class Tracer:
         if level is ev.Level.MICROARCHITECTURE:
             raise Unsupported("no engine gives a microarchitecture trace; the levels are firing and semantic")
         self._graph, self._level = Graph(width=bake.width, height=bake.height), level
-        self._firings, self._cycle = [0] * (self._graph.readout_actor + 1), 0
-        kind, first = ValueType(self._graph.pattern_bits), self._graph.first_actor
-        self._pattern = cache(lambda actor: Values.of(kind, int(bake.pattern[actor - first])))
+        self._firings, self._cycle = np.zeros(self._graph.readout_actor + 1, np.int64), 0
+        self._patterns = bake.pattern
+
+    def _flashes(self, trace: Trace) -> Iterator[_Flash]:
+        graph, starts = self._graph, trace.fired_starts
+        chords, results = chord_words(trace.ingress).tolist(), result_words(trace).tolist()
+        for flash, took in enumerate(durations(trace).tolist()):
+            tiles = trace.fired[starts[flash] : starts[flash + 1]].astype(np.int64)
+            actors = np.append(tiles + graph.first_actor, graph.readout_actor)
+            firings = [*zip(actors.tolist(), self._firings[actors].tolist(), strict=True)]
+            self._firings[actors] += 1
+            self._cycle += took
+            values = [*self._patterns[tiles].tolist(), results[flash]]
+            yield _Flash(self._cycle - took, self._cycle, chords[flash], firings, values)
 
     def frames(self, trace: Trace) -> Iterator[ev.Frame]:
-        readout, semantic, starts = self._graph.readout_actor, self._level is ev.Level.SEMANTIC, trace.fired_starts
-        chords, results = (
-            _each_token(Values.from_words(it)) for it in (chord_words(trace.ingress), result_words(trace))
-        )
-        for flash, took in enumerate(durations(trace).tolist()):
-            if semantic:
-                chord = ev.TokenPublished(ev.Ingress(0, Plane.STREAM, 0, self._firings[readout]), next(chords))
-                yield ev.Frame(Coordinate(Fraction(self._cycle), 1), (chord,))
-            tiles = trace.fired[starts[flash] : starts[flash + 1]].astype(np.int64) + self._graph.first_actor
-            firings = [ev.Transition(0, actor, self._firings[actor]) for actor in [*tiles.tolist(), readout]]
-            events: list[ev.Event] = [*map(ev.ActorCommitted, firings), *map(ev.ActorRetired, firings)]
-            for it in firings:
-                self._firings[it.actor] += 1
-                if semantic:
-                    value = next(results) if it.actor == readout else self._pattern(it.actor)
-                    events.append(ev.TokenPublished(ev.Result(it, 0, it.ordinal), value))
-            self._cycle += took
-            yield ev.Frame(Coordinate(Fraction(self._cycle)), tuple(events))
+        for start, end, chord, firings, values in self._flashes(trace):
+            transitions = [ev.Transition(0, *firing) for firing in firings]
+            events: list[ev.Event] = [*map(ev.ActorCommitted, transitions), *map(ev.ActorRetired, transitions)]
+            if self._level is ev.Level.SEMANTIC:
+                ingress = ev.Ingress(0, Plane.STREAM, 0, firings[-1][1])
+                yield ev.Frame(Coordinate(Fraction(start), 1), (ev.TokenPublished(ingress, Values.of(_CHORD, chord)),))
+                for it, kind, value in zip(transitions, self._kinds(len(values)), values, strict=True):
+                    events.append(ev.TokenPublished(ev.Result(it, 0, it.ordinal), Values.of(kind, value)))
+            yield ev.Frame(Coordinate(Fraction(end)), tuple(events))
+
+    def _kinds(self, count: int) -> list[ValueType]:
+        return [ValueType(self._graph.pattern_bits)] * (count - 1) + [ValueType(self._graph.result_bits)]
 
     def header(self) -> bytes:
         actors = {"first_actor": self._graph.first_actor, "readout_actor": self._graph.readout_actor}
@@ -67,16 +80,22 @@ class Tracer:
         )
 
     def lines(self, trace: Trace) -> Iterator[bytes]:
-        for frame in self.frames(trace):
-            events = ",".join(map(_text, frame.events))
-            yield f'{{"cycle":{frame.at.cycle},"delta":{frame.at.delta},"events":[{events}]}}\n'.encode()
+        """The same frames. A flash can have thousands of events, so no object is made for one."""
+        for start, end, chord, firings, values in self._flashes(trace):
+            subjects = [f'"actor":{actor},"firing":{ordinal}' for actor, ordinal in firings]
+            events = [_events("ActorCommitted", subjects), _events("ActorRetired", subjects)]
+            if self._level is ev.Level.SEMANTIC:
+                ingress = f'"stream_input":0,"sequence":{firings[-1][1]},"value":"0x{chord:08x}"'
+                yield _line(start, 1, [_events("TokenPublished", [ingress])])
+                tokens = zip(subjects, self._kinds(len(values)), values, strict=True)
+                published = [f'{it},"value":"0x{value:0{-(-kind.width // 8) * 2}x}"' for it, kind, value in tokens]
+                events.append(_events("TokenPublished", published))
+            yield _line(end, 0, events)
 
 
-def _text(event: ev.Event) -> str:
-    value = f',"value":"0x{event.value.bits.tobytes().hex()}"' if isinstance(event, ev.TokenPublished) else ""
-    match event.subject:
-        case ev.Ingress(port=port, sequence=sequence):
-            subject = f'"stream_input":{port},"sequence":{sequence}'
-        case (ev.Transition() as it) | ev.Result(transition=it):
-            subject = f'"actor":{it.actor},"firing":{it.ordinal}'
-    return f'{{"event":"{type(event).__name__}",{subject}{value}}}'
+def _events(name: str, subjects: list[str]) -> str:
+    return f'{{"event":"{name}",' + f'}},{{"event":"{name}",'.join(subjects) + "}"
+
+
+def _line(cycle: int, delta: int, events: list[str]) -> bytes:
+    return f'{{"cycle":{cycle},"delta":{delta},"events":[{",".join(events)}]}}\n'.encode()

@@ -26,7 +26,11 @@ _INDEX_NAMES = {"", "#", "frame", "index", "n", "sample", "step", "t", "tick", "
 
 def write_csv(levels: NDArray[np.uint8], file: BinaryIO) -> None:
     header = ",".join(f"lane{lane}" for lane in range(LANES))
-    np.savetxt(file, levels, fmt="%d", delimiter=",", header=header, comments="")
+    file.write(f"{header}\n".encode())
+    row = b",".join([b"%d"] * LANES) + b"\n"
+    for start in range(0, len(levels), 4096):
+        rows = levels[start : start + 4096]
+        file.write(row * len(rows) % tuple(rows.tobytes()))
 
 
 def read_csv(path: Path, limit: int = 0) -> Iterator[bytes]:

@@ -66,6 +66,8 @@ def check_names(given: Collection[str], known: Collection[str], place: str) -> N
 
 
 def _checked(place: str, name: str, given: Any, least: int, greatest: int, shape: tuple[int, ...] = ()) -> Any:
+    if not shape and _is_whole(type(given)) and least <= given <= greatest:
+        return given
     values = np.array(given, object)
     if values.shape != shape or not all(map(_is_whole, set(map(type, values.flat)))):
         raise InputError(f"{place}: {name} must be {_SHAPES[shape]}, not {repr(given)[:60]}")
@@ -135,7 +137,7 @@ class Builder:
     def _id(self, x: int, y: int) -> int:
         place = f"the tile at {repr((x, y))[:60]}"
         column = _checked(place, "x", x, 0, self._bake.width - 1)
-        return int(column + self._bake.width * _checked(place, "y", y, 0, self._bake.height - 1))
+        return int(column) + self._bake.width * int(_checked(place, "y", y, 0, self._bake.height - 1))
 
     def _set(self, tiles: int | slice, place: str, fields: Mapping[str, Any]) -> Self:
         check_names(fields, _LIMITS, place)

@@ -2,11 +2,11 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import tomli  # The standard library's parser, compiled: twice as fast.
 
 from decima8.contract.bake import TILE_FIELDS, Bake
 from decima8.contract.constants import DOMAINS, Route
@@ -55,7 +55,7 @@ def _line(name: str, value: int) -> str:
 def bake_from_text(text: str) -> Bake:
     """Compile the text form, or raise an `InputError` that names the tile and the field."""
     try:
-        document = _table(tomllib.loads(text), "the bake")
+        document = _table(tomli.loads(text), "the bake")
     except (ValueError, RecursionError) as error:
         raise InputError(str(error) if isinstance(error, InputError) else f"this is not TOML: {error}") from None
     if (version := document.pop("format", FORMAT)) != FORMAT:

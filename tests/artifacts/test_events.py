@@ -1,5 +1,6 @@
 """The diagnostic trace's algebra and rules."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -113,6 +114,19 @@ def test_levels_and_terminals():
     check(COMMITS, [ev.PhysicalRequested(STEP, USE)], execution=replace(UNCOUNTED, terminal=StoppedByLimit()))
 
 
+def as_json(frame):
+    def fields(event):
+        match event.subject:
+            case ev.Ingress(port=port, sequence=sequence):
+                subject = {"stream_input": port, "sequence": sequence}
+            case (ev.Transition() as it) | ev.Result(transition=it):
+                subject = {"actor": it.actor, "firing": it.ordinal}
+        value = {"value": f"0x{event.value.bits.tobytes().hex()}"} if isinstance(event, ev.TokenPublished) else {}
+        return {"event": type(event).__name__, **subject, **value}
+
+    return {"cycle": frame.at.cycle, "delta": frame.at.delta, "events": [*map(fields, frame.events)]}
+
+
 def test_a_runs_trace_keeps_the_rules(tmp_path):
     blob, chords = (CONFORMANCE / "mesh-8x8.d8p").read_bytes(), decima8.load_tape(CONFORMANCE / "mesh-8x8.vsb")[:40]
     policy = decima8.ResetPolicy(every=5)
@@ -128,6 +142,8 @@ def test_a_runs_trace_keeps_the_rules(tmp_path):
         for frame in frames:
             checker.add(frame)
         checker.finish()
+        writer = Tracer(run.bake, level)
+        assert [json.loads(line) for trace in traces for line in writer.lines(trace)] == [*map(as_json, frames)]
         seen[level] = [(it.at, event) for it in frames for event in it.events if ev.LEVELS[type(event)] == 0]
     assert seen[ev.Level.FIRING] == seen[ev.Level.SEMANTIC]
     assert len(seen[ev.Level.FIRING]) == 2 * (run.firings.sum() + 40) > 80
