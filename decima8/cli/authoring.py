@@ -14,7 +14,7 @@ _out_option = click.option("--out", "-o", required=True, type=PATH, metavar="BAK
 
 
 def _save(bake: decima8.Bake, out: Path, *inputs: Path) -> None:
-    from decima8.cli.playback import open_output
+    from decima8.cli.files import open_output
 
     with ExitStack() as resources:
         open_output(resources, out, *inputs).write(decima8.encode_bake(bake))
@@ -34,7 +34,7 @@ def bake(text: Path, out: Path) -> None:
 @click.option("--summary", is_flag=True, help="Write only the summary.")
 def inspect(bake: Path, out: Path, summary: bool) -> None:
     """Write a bake in the text form, under a summary."""
-    from decima8.cli.playback import open_bake, open_output
+    from decima8.cli.files import open_bake, open_output
     from decima8.personality.summary import summarise
 
     baked = open_bake(bake)
@@ -50,7 +50,7 @@ def inspect(bake: Path, out: Path, summary: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one object a finding, with all of its tiles.")
 def lint(bake: Path, as_json: bool) -> None:
     """Find likely mistakes in a bake, and where upstream's cores would play it differently. Mistakes exit with 1."""
-    from decima8.cli.playback import open_bake
+    from decima8.cli.files import open_bake
 
     baked = open_bake(bake)
     findings = decima8.lint(baked)
@@ -67,7 +67,7 @@ def lint(bake: Path, as_json: bool) -> None:
 @_out_option
 def import_(file: Path, out: Path) -> None:
     """Turn a file from upstream's C writers into a contract bake."""
-    from decima8.cli.playback import naming
+    from decima8.cli.files import naming
     from decima8.contract.blob import read_blob
 
     with naming(file):
@@ -103,7 +103,7 @@ def train(
     **settings: Any,
 ) -> None:
     """Fit a personality to labelled sequences, and measure it on the emulator."""
-    from decima8.cli.playback import open_output
+    from decima8.cli.files import open_output
     from decima8.personality.training import check_size
 
     def read(frames: Path, names: Path) -> tuple[Any, Any]:

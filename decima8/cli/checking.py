@@ -55,7 +55,8 @@ def check(
 
     With --top, and no bake or tape, run the pin-level suite on that module.
     """
-    from decima8.cli.playback import naming, open_tape, play, protect_inputs, reset_policy
+    from decima8.cli.files import naming, protect_inputs
+    from decima8.cli.playback import open_tape, play, reset_policy
     from decima8.contract.blob import read_blob
     from decima8.host.files import write_text
     from decima8.testbench.bench import Bench
@@ -121,7 +122,7 @@ def _check_pins(core: CoreChoice, verilog: Path | None, top: str, waveform: Path
 @_waveform_option
 def replay(case: Path, verilog: Path | None, waveform: Path) -> None:
     """Play the minimal case that a mismatch left, in lockstep with golden."""
-    from decima8.cli.playback import protect_inputs
+    from decima8.cli.files import protect_inputs
     from decima8.testbench import check as checking
     from decima8.testbench.bench import Bench
     from decima8.testbench.cases import load_case

@@ -82,7 +82,7 @@ def energy(
     list_targets: bool,
 ) -> None:
     """Estimate the energy that a tape or a stored run takes, as JSON. With --port, a board times it."""
-    from decima8.cli.playback import open_output
+    from decima8.cli.files import open_output
 
     if target is not None and costs is not None:
         raise click.UsageError("give --target or --costs, not both")
@@ -115,7 +115,8 @@ def energy(
 
 
 def _html(source: Playback | Run, report: EnergyReport) -> str:
-    from decima8.cli.playback import open_bake, reset_policy
+    from decima8.cli.files import open_bake
+    from decima8.cli.playback import reset_policy
     from decima8.dashboard.pages import RunReport
 
     if isinstance(source, Playback):
@@ -156,7 +157,8 @@ def _table(target: str | None, costs: Path | None) -> AnyTable:
 
 
 def _table_report(source: Playback | Run, table: AnyTable, line: Line) -> EnergyReport:
-    from decima8.cli.playback import naming, open_tape, play
+    from decima8.cli.files import naming
+    from decima8.cli.playback import open_tape, play
     from decima8.costs import accounting
 
     measured = None
@@ -183,7 +185,7 @@ def _table_report(source: Playback | Run, table: AnyTable, line: Line) -> Energy
 
 
 def _gate_report(run: Run, gates: GatePricing) -> EnergyReport:
-    from decima8.cli.playback import protect_inputs
+    from decima8.cli.files import protect_inputs
     from decima8.costs import macros, stored, wires
     from decima8.costs.power import Surroundings
 
@@ -216,7 +218,7 @@ def calibrate(
     core: CoreChoice, liberty: Path | None, macros: bool | None, clock_mhz: float, runs: int, seed: int, out: Path
 ) -> None:
     """Fit a cost table to gate-level runs of one core, for `energy --costs`. It takes minutes."""
-    from decima8.cli.playback import open_output
+    from decima8.cli.files import open_output
     from decima8.testbench.gate.calibration import calibrate as fit
 
     with ExitStack() as resources:

@@ -36,7 +36,7 @@ def node(
     bake: Path, listen: tuple[str, int], send: tuple[str, int], upstream: bool, limit: int, engine: Engine
 ) -> None:
     """Serve UDP packet_v1: flash what comes, and send the results on. When it stops, it prints its counts."""
-    from decima8.cli.playback import naming
+    from decima8.cli.files import naming
     from decima8.contract.blob import read_blob
 
     engine.check()

@@ -1,11 +1,7 @@
-"""What the commands share: their input and output files, and streaming the tape through a fabric."""
+"""Streams a tape through a fabric, for the commands."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,53 +9,15 @@ from tqdm import tqdm
 
 from decima8.artifacts.tokens import durations
 from decima8.cli.options import Playback
-from decima8.contract.bake import Bake
-from decima8.contract.blob import load_bake
-from decima8.contract.errors import EventError, InputError
 from decima8.contract.fabric import Fabric
 from decima8.contract.resets import ResetPolicy
 from decima8.contract.results import Trace
 from decima8.contract.tape import Tape
-from decima8.host.files import atomic_write
 
 Chords = NDArray[np.uint8]
 #: Frames times tiles in one piece of a tape. It bounds memory, since every tile may fire or have its state kept.
 _TILE_FRAMES_AT_ONCE = 1 << 22
 _FRAMES_AT_ONCE = 4096
-
-
-@contextmanager
-def naming(bake: Path) -> Iterator[None]:
-    """Put the file's name on a refusal."""
-    try:
-        yield
-    except EventError as error:
-        raise InputError(f"{bake}: {error}") from None
-
-
-def open_bake(path: Path) -> Bake:
-    with naming(path):
-        return load_bake(path)
-
-
-def protect_inputs(output: Path, *inputs: Path | None) -> None:
-    if output.exists() and any(each and each.exists() and output.samefile(each) for each in inputs):
-        raise InputError(f"{output} is an input, so it cannot take the output")
-
-
-def open_output(resources: ExitStack, path: Path, *inputs: Path | None) -> BinaryIO:
-    """Standard output for `-`, or else a file that appears when `resources` is left without an error."""
-    if str(path) == "-":
-        return sys.stdout.buffer
-    protect_inputs(path, *inputs)
-    return resources.enter_context(atomic_write(path))
-
-
-def output_folder(path: Path) -> None:
-    """Make a folder, and find out before a long job whether it takes files."""
-    path.mkdir(parents=True, exist_ok=True)
-    if not os.access(path, os.W_OK | os.X_OK):
-        raise InputError(f"{path}: Permission denied")
 
 
 def open_tape(playback: Playback) -> Tape:

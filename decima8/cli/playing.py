@@ -34,8 +34,9 @@ def run(
 ) -> None:
     """Play a tape: one JSON object a frame, then a summary."""
     from decima8.cli.capture import Capture, Keeping
+    from decima8.cli.files import naming, open_output
     from decima8.cli.jsonl import FrameLines
-    from decima8.cli.playback import naming, open_output, open_tape, play, reset_policy
+    from decima8.cli.playback import open_tape, play, reset_policy
     from decima8.contract.blob import read_blob
 
     def output(path: Path) -> BinaryIO:
@@ -95,7 +96,8 @@ def run(
 @click.option("--dense", is_flag=True, help="Play the tape on golden too, and report parity. It is slow.")
 def count(playback: Playback, per_tile: bool, dense: bool) -> None:
     """Count the operations that a tape takes, as JSON."""
-    from decima8.cli.playback import open_bake, open_tape, play
+    from decima8.cli.files import open_bake
+    from decima8.cli.playback import open_tape, play
     from decima8.testbench.parity import Parity
 
     bake = open_bake(playback.bake)

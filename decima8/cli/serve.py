@@ -15,7 +15,8 @@ from decima8.cli.options import PATH, Playback, given, optional_playback_options
 @click.option("--port", type=click.IntRange(0, 0xFFFF), default=8808, help="On 127.0.0.1. 0 is any free one.")
 def serve(playback: Playback, costs: tuple[Path, ...], port: int) -> None:
     """Show the fabric in a local page. With no bake or tape, it opens on the digits."""
-    from decima8.cli.playback import open_bake, open_tape, reset_policy
+    from decima8.cli.files import open_bake
+    from decima8.cli.playback import open_tape, reset_policy
     from decima8.costs.accounting import AnyTable
     from decima8.costs.table import bundled_table, targets
     from decima8.dashboard.server import open_server

@@ -90,7 +90,7 @@ def regress(flashes: int, blobs: int, seed: int, design: Design, cluster: Cluste
 @_out_option("coverage")
 def coverage(effort: int, seed: int, design: Design, cluster: Cluster, out: Path) -> None:
     """Measure functional, line and toggle coverage, into one HTML page with the test plan."""
-    from decima8.cli.playback import output_folder
+    from decima8.cli.files import output_folder
     from decima8.hdl.protocol import TOP_MODULE
     from decima8.host.files import write_text
     from decima8.testbench.signoff import coverpoints, report
@@ -124,7 +124,7 @@ def mutate(count: int, seed: int, cluster: Cluster, out: Path) -> None:
     """Plant one fault at a time in the exported Verilog, and count how many the regression catches."""
     import json
 
-    from decima8.cli.playback import output_folder
+    from decima8.cli.files import output_folder
     from decima8.host.files import write_text
     from decima8.testbench.signoff import mutation
 

@@ -51,7 +51,8 @@ def sweep(
     """Compare cores by latency, area and estimated energy, over datapath counts, clocks and libraries."""
     from tabulate import tabulate
 
-    from decima8.cli.playback import naming, open_bake, open_tape, output_folder, reset_policy
+    from decima8.cli.files import naming, open_bake, output_folder
+    from decima8.cli.playback import open_tape, reset_policy
     from decima8.costs.liberty import read_library
     from decima8.dashboard.sweep_files import FILES, write_sweep
     from decima8.dashboard.views import readable

@@ -4,7 +4,9 @@ import functools
 import hashlib
 import logging
 import os
+import re
 import shutil
+import stat
 from collections.abc import Callable, Iterable
 from importlib import resources
 from pathlib import Path
@@ -12,12 +14,26 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from decima8.host.errors import ToolError
+
 log = logging.getLogger("decima8")
+_STAND_INS = Path("/var/tmp")
 
 
 def cache_dir() -> Path:
-    """Where tools and builds are kept: `$DECIMA8_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("DECIMA8_CACHE") or user_cache_path("decima8")).absolute()
+    """Where tools and builds are kept: `$DECIMA8_CACHE`, or else the user's cache folder.
+
+    Verilator and make cannot work under a path with a space, so a private folder in /var/tmp stands in for one.
+    """
+    wanted = Path(os.environ.get("DECIMA8_CACHE") or user_cache_path("decima8")).absolute()
+    if not re.search(r"\s", f"{wanted}{wanted.resolve()}"):
+        return wanted
+    folder = _STAND_INS / f"decima8-{os.getuid()}-{hashlib.sha256(bytes(wanted)).hexdigest()[:12]}"
+    folder.mkdir(0o700, exist_ok=True)
+    found = folder.lstat()
+    if (found.st_uid, found.st_mode & ~stat.S_ISGID) != (os.getuid(), stat.S_IFDIR | 0o700):
+        raise ToolError(f"{folder} is not a private folder of yours: set DECIMA8_CACHE to a path without spaces")
+    return folder
 
 
 def source_digest(*packages: str) -> str:

@@ -32,6 +32,19 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def sole_use(folder: Path, job: str) -> Iterator[None]:
+    """Keep a second `job` out of a folder."""
+    from filelock import FileLock, Timeout
+
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another {job} is running in {folder}") from None
+    with lock:
+        yield
+
+
 def read_limited(path: str | os.PathLike[str], limit: int) -> bytes:
     """A file's bytes, if there are at most `limit`, a whole number of MiB."""
     with Path(path).open("rb") as file:

@@ -24,8 +24,6 @@ _LEFT_OUT = {"python", "make", "flex", "gxx_impl_linux-64", "graphviz"}
 
 def simulators() -> Path:
     """Return the prefix that holds Verilator and Icarus, fetching them on first use."""
-    if any(character.isspace() for character in str(cache_dir())):
-        raise ToolError(f"Verilator cannot build under {cache_dir()}: set DECIMA8_CACHE to a path without spaces")
     return _fetched("simulators", SIMULATORS, "Verilator and Icarus")
 
 

@@ -1,7 +1,6 @@
 """A bake under construction, tile by tile."""
 
 import difflib
-import functools
 import itertools
 import operator
 from collections.abc import Collection, Mapping, Sequence
@@ -78,7 +77,6 @@ def _checked(place: str, name: str, given: Any, least: int, greatest: int, shape
     return values.astype(np.int64)
 
 
-@functools.cache
 def _is_whole(kind: type) -> bool:
     return issubclass(kind, int | np.integer) and kind is not bool
 

@@ -7,9 +7,6 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from decima8.contract.errors import InputError
 from decima8.hdl.fpga import fit
 from decima8.hdl.fpga.boards import Board
 from decima8.hdl.fpga.pll import Pll, uart_rate
@@ -17,7 +14,7 @@ from decima8.hdl.fpga.progress import Progress
 from decima8.hdl.fpga.report import Report, Timing
 from decima8.hdl.shape import CoreShape
 from decima8.host.errors import Decima8Error
-from decima8.host.files import atomic_write, write_text
+from decima8.host.files import atomic_write, sole_use, write_text
 from decima8.host.tools import WASM_YOSYS, extra_version
 
 REPORT = "report.json"
@@ -37,11 +34,7 @@ def build(
     versions = {package: extra_version(package, "fpga") for package in packages}
     work = Path(folder, "work")
     work.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(work / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another build is running in {folder}") from None
-    with lock:
+    with sole_use(work, "build"):
         logs = [f"{tool.name.lower()}.log" for tool in (WASM_YOSYS, board.nextpnr, board.packer)]
         for stale in (REPORT, board.bitstream, *logs):
             Path(folder, stale).unlink(missing_ok=True)

@@ -10,17 +10,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from junitparser import Failure, JUnitXml, Skipped, TestCase, TestSuite
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from decima8.contract.errors import InputError
 from decima8.hdl.protocol import TOP_MODULE
 from decima8.hdl.shape import CoreShape
 from decima8.host.cache import product_digest
 from decima8.host.cluster import Cluster
-from decima8.host.files import atomic_write, write_text
+from decima8.host.files import atomic_write, sole_use, write_text
 from decima8.testbench.bench import Bench, Verilog
 from decima8.testbench.scoreboard import Mismatch
 from decima8.testbench.signoff.jobs import Job, Tally
@@ -103,11 +101,7 @@ def regress(jobs: Sequence[Job], out: Path, cluster: Cluster, most_failures: int
     """Run the jobs that an interrupted run in `out` has not done, and write `JUNIT` there."""
     kept = out / _UNFINISHED
     kept.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(out / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another regression is running in {out}") from None
-    with lock:
+    with sole_use(out, "regression"):
         (out / JUNIT).unlink(missing_ok=True)
         files = {job: kept / f"{_key(job)}.json" for job in jobs}
         results = {job: Result.model_validate_json(file.read_bytes()) for job, file in files.items() if file.exists()}

@@ -106,3 +106,14 @@ def test_wrong_wiring_is_refused():
         host.add(LifCore(), 3, {"treshold": 2})
     with pytest.raises(decima8.InputError, match="there is no neuron 0"):
         host.inject(0, 1)
+
+
+@pytest.mark.parametrize(("core", "params"), [(LifCore, {"leak": 1}), (Decima8Core, {"bake": TILES})])
+def test_a_core_has_work_until_its_input_has_died_away(core, params):
+    with Host() as host:
+        host.add(core := core(), 35, params)
+        assert not core.has_work()
+        host.inject(3, 110)
+        assert (host.step(), core.has_work()) == ([3], True)
+        assert [host.step() for _ in range(9)] == [[]] * 9
+        assert (core.has_work(), core.get_utilization()) == (False, 0.1)
