@@ -33,12 +33,12 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def sole_use(folder: Path, job: str) -> Iterator[None]:
+def sole_use(folder: Path, job: str, lock_file: str = ".lock") -> Iterator[None]:
     """Keep a second `job` out of a folder."""
     from filelock import FileLock, Timeout
 
     try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
+        lock = FileLock(folder / lock_file).acquire(blocking=False)
     except Timeout:
         raise InputError(f"another {job} is running in {folder}") from None
     with lock:

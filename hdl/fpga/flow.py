@@ -34,7 +34,7 @@ def build(
     versions = {package: extra_version(package, "fpga") for package in packages}
     work = Path(folder, "work")
     work.mkdir(parents=True, exist_ok=True)
-    with sole_use(work, "build"):
+    with sole_use(Path(folder), "build", "work/.lock"):
         logs = [f"{tool.name.lower()}.log" for tool in (WASM_YOSYS, board.nextpnr, board.packer)]
         for stale in (REPORT, board.bitstream, *logs):
             Path(folder, stale).unlink(missing_ok=True)
