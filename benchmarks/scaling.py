@@ -49,6 +49,12 @@ def _samples(folder: Path, count: int) -> None:
 
 _PLAY = "--bake b.d8p --tape t.vsb --reset-every-frames 8"
 _HOST = "host = compute.Host(); host.add(compute.Decima8Core(), bake.tile_count, {'bake': bake})"
+_LABELS = {
+    "[*map(bool": "Emulator.flash, for each frame",
+    "host =": "Host.step on a Decima8Core, for each frame",
+    "b =": "Builder.tile, for each tile",
+    "train": "train, at 32x8",
+}
 _GROUPS = {
     "fast": Inputs(
         "frames",
@@ -133,6 +139,11 @@ def _measure(case: str, folder: Path) -> tuple[float, float]:
         return float(child.stdout.read()) if child.stdout else time.perf_counter() - start, peak / 1024
 
 
+def _label(case: str) -> str:
+    text = case.removeprefix(">>> ").replace(f" {_PLAY}", "").replace("decima8.", "")
+    return next((label for start, label in _LABELS.items() if text.startswith(start)), text)
+
+
 def report(*groups: str) -> None:
     for inputs in map(_GROUPS.__getitem__, groups or _GROUPS):
         columns = []
@@ -142,7 +153,7 @@ def report(*groups: str) -> None:
                 columns.append([_measure(case, Path(scratch)) for case in inputs.cases])
         rows = [
             [
-                case.replace(f" {_PLAY}", "")[:70],
+                _label(case),
                 *(f"{took:.2f} s, {peak:.0f} MiB" for took, peak in row),
                 row[2][0] / row[1][0],
             ]
