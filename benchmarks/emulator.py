@@ -4,7 +4,6 @@ import dataclasses
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,18 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import decima8
-from benchmarks.suite import WORKLOADS, Workload, seconds, show
+from benchmarks.suite import DECIMA8, WORKLOADS, Workload, seconds, show
 from decima8.contract.bake import TILE_FIELDS
 from decima8.host import process
 
-_COMMAND = str(Path(sys.executable).with_name("decima8"))
-#: A child's peak memory starts at its parent's, so this small program stands between.
-_METER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 _GOLDEN_FRAMES, _COMMAND_FRAMES = 1000, 200_000
 #: Upstream's C core is faster than its C++ core on some workloads. These are its time over the C++ core's,
 #: from one machine on which both were run; the peer's time is scaled by them to give the faster core's.
@@ -65,12 +56,6 @@ def _flash_time(bake: decima8.Bake, frames: NDArray[np.uint8], every: int) -> fl
     return min(seconds(flash_each, decima8.Emulator(bake)) for _ in range(3)) / len(frames) * 1e6
 
 
-def _command(*arguments: object) -> tuple[float, float]:
-    """Return the seconds and the peak megabytes of one `decima8` command."""
-    took, kilobytes = subprocess.check_output([sys.executable, "-c", _METER, _COMMAND, *map(str, arguments)]).split()
-    return float(took), int(kilobytes) / 1024
-
-
 def _workloads(peer: Path | None, seed: int | None, folder: Path) -> None:
     rows, ratios = [], []
     for name, workload in WORKLOADS.items():
@@ -78,7 +63,8 @@ def _workloads(peer: Path | None, seed: int | None, folder: Path) -> None:
         files = folder / "bake.d8p", folder / "tape.vsb"
         decima8.save_bake(bake, files[0])
         decima8.save_tape(np.resize(frames, (_COMMAND_FRAMES, 8)), files[1])
-        took, _ = _command("run", "--bake", files[0], "--tape", files[1], "--reset-every-frames", every)
+        command = [DECIMA8, "run", "--bake", files[0], "--tape", files[1], "--reset-every-frames", str(every)]
+        took = seconds(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
         ours = _run_time(decima8.Emulator, bake, frames, every)
         golden = _run_time(decima8.Golden, bake, frames[:_GOLDEN_FRAMES], every)
         rows.append([name, ours, _flash_time(bake, frames, every), took / _COMMAND_FRAMES * 1e6, golden, golden / ours])
@@ -93,21 +79,6 @@ def _workloads(peer: Path | None, seed: int | None, folder: Path) -> None:
     show("Microseconds a flash", headers, rows, ".2f")
     if peer:
         print(f"\nGeometric mean of the last column: {statistics.geometric_mean(ratios):.1f}")
-
-
-def _commands(folder: Path) -> None:
-    chains, tape = WORKLOADS["chains-4096"], folder / "long.vsb"
-    decima8.save_tape(np.resize(decima8.load_tape(chains.tape), (10_000_000, 8)), tape)
-    playing = ("--bake", chains.bake, "--tape")
-    commands = {
-        "--help": ("--help",),
-        "validate": ("validate", chains.bake),
-        "run, 100 frames": ("run", *playing, chains.tape, "--limit", 100),
-        "run, 10 million frames": ("run", *playing, tape),
-        "count, 10 million frames": ("count", *playing, tape),
-    }
-    rows = [(name, *_command(*arguments)) for name, arguments in commands.items()]
-    show("Commands, on chains-4096", ("command", "seconds", "peak MB"), rows, ".2f")
 
 
 def _threads() -> None:
@@ -126,5 +97,4 @@ def _threads() -> None:
 def report(peer: Path | None, seed: int | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         _workloads(peer, seed, Path(folder))
-        _commands(Path(folder))
     _threads()

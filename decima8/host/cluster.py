@@ -1,4 +1,7 @@
-"""Many independent jobs on Dask: on this machine's cores, or on a cluster."""
+"""Many independent jobs on Dask: on this machine's cores, or on a cluster.
+
+Every command imports this module, so its own imports wait until they are needed.
+"""
 
 import logging
 import os
@@ -8,9 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from decima8.host.cache import product_digest
 from decima8.host.errors import Decima8Error, ToolError
-from decima8.host.tools import extra_version
 
 _CONNECT_SECONDS = 10
 _SETTINGS = {
@@ -29,6 +30,9 @@ class Cluster(NamedTuple):
 
     def results[T, R](self, function: Callable[[T], R], jobs: Sequence[T]) -> Generator[tuple[T, R]]:
         """Yield each job with its result, as they finish. A lost worker's jobs are run again elsewhere."""
+        from decima8.host.cache import product_digest
+        from decima8.host.tools import extra_version
+
         if self.scheduler is not None and self.workers:
             raise Decima8Error("a cluster has its own workers, so give a scheduler or a number of workers, not both")
         if not jobs:
@@ -105,6 +109,8 @@ class _Opaque:
 
 
 def _run[R](digest: str, function: Callable[[Any], R], wrapped: _Opaque) -> R:
+    from decima8.host.cache import product_digest
+
     if digest != product_digest():
         raise Decima8Error("a worker has another version of decima8, so its results would be about other code")
     return function(wrapped.job)
