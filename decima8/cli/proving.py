@@ -18,10 +18,12 @@ def formal(names: tuple[str, ...], out: Path) -> None:
     from concurrent.futures import ThreadPoolExecutor
     from contextlib import ExitStack
 
+    from decima8.cli.files import output_folder
     from decima8.testbench.formal.prover import PROOFS, TASKS, prepare
 
     for name in set(names) - set(PROOFS):
         raise click.UsageError(f"there is no proof {name!r}; there are {', '.join(PROOFS)}")
+    output_folder(out)
     proofs, failed = [PROOFS[name] for name in dict.fromkeys(names or PROOFS)], 0
     with ThreadPoolExecutor(os.process_cpu_count()) as pool, ExitStack() as running:
         running.callback(pool.shutdown, wait=False, cancel_futures=True)

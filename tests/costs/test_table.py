@@ -67,7 +67,7 @@ def test_a_table_saved_on_windows(encoding, tmp_path):
         (b"", "line 1, column 1: not JSON"),
         (b"[]", "a cost table is one JSON object"),
         (b'{"source": "25 \xb0C"}', "not UTF-8"),
-        (b"[" * 50_000, "not JSON"),
+        (b"[" * 50_000, ".*not JSON"),
         (b" " * (MAX_BYTES + 1), "larger than the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -139,7 +139,7 @@ def test_a_small_bitstream(name, tmp_path):
     assert float(derived[1]) == pytest.approx(clock, rel=0.002), "nextpnr reads the PLL's settings as we do"
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_missed_timing_leaves_logs_and_no_bitstream(tmp_path):
     for stale in ("decima8.bit", "report.json"):
         (tmp_path / stale).write_text("from an earlier build")

@@ -48,7 +48,7 @@ def test_a_wrong_comparison_is_named_repeated_and_recorded(tmp_path):
     assert (again.returncode, again.stdout.splitlines()[0]) == (1, first)
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_a_core_that_hangs_is_a_mismatch(tmp_path):
     verilog = planted(tmp_path, "decima8_core_sequencer", r"vsb__oe <= _\w+;", "vsb__oe <= 0;")
     done = cli("check", *case_arguments("ring-3x2"), "--verilog", verilog, cwd=tmp_path)
