@@ -12,7 +12,7 @@ TAPE ?= examples/mesh/mesh.vsb
 BOARD ?= ulx3s-85f
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: sim formal equiv coverage mutate regress test test-full test-long lint bench energy fpga examples setup lock clean
+.PHONY: sim formal equiv coverage mutate regress test test-full test-long packages lint bench energy fpga examples setup lock clean
 
 sim: setup
 	$(BIN)/pytest -q -s --tb=short --sim-table --seed=$(SEED) $(SUITES)
@@ -26,12 +26,14 @@ coverage mutate regress: setup
 test: setup
 	$(BIN)/pytest -q -n 2 --dist worksteal -m "not full and not long"
 
-test-full: setup
+test-full: setup packages
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "full and not long"
+
+packages:
 	command -v sta && command -v chromium || \
 		{ $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy --no-install-recommends opensta chromium; }
-	$(BIN)/pytest -q -n 2 --dist worksteal -m full
 
-test-long: setup
+test-long: setup packages
 	$(BIN)/pytest -q -n 2 --dist worksteal -m long
 
 lint: $(INSTALLED)

@@ -82,6 +82,7 @@ def activity_commands(netlist, ports, counts):
             yield f"sta::set_power_input_port_activity [get_ports {{{bit}}}] {activity[netlist.find(bit)]}"
 
 
+@pytest.mark.long
 def test_a_core_agrees_with_opensta(tmp_path):
     rng = np.random.default_rng(1)
     with Gate(random_bake(rng, 2, 1), CoreShape(2, 1, 1), macros=False) as gate:

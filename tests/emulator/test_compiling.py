@@ -36,7 +36,7 @@ def test_the_kernel_is_kept_on_disk_when_the_package_cannot_be_written(tmp_path)
     assert compiles()
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_a_processor_without_avx_gives_the_same_results(tmp_path):
     arguments = ["run", *case_arguments("forest-128x32"), "--digest"]
     plain = cli(*arguments, env=os.environ | {"NUMBA_CPU_NAME": "generic", "DECIMA8_CACHE": str(tmp_path)})

@@ -151,7 +151,7 @@ def test_missed_timing_leaves_logs_and_no_bitstream(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"work", "yosys.log", "nextpnr-ecp5.log"}
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_a_device_that_packing_overfills_is_refused(tmp_path):
     """The iCE5LP4K has the same package, but 3,520 logic cells and 4 multipliers."""
     smaller = replace(ICEBREAKER, nextpnr_options=ICEBREAKER.nextpnr_options.replace("--up5k", "--u4k"))

@@ -36,6 +36,7 @@ def test_the_snake_as_it_grows_through_every_tile(core):
     assert trace.cycles.max() <= bound(bake, turns=0, fires=1, drivers=1)
 
 
+@pytest.mark.long
 def test_a_snake_that_turns_in_every_column_comes_close(core):
     routing = np.zeros((32, 128), int)
     routing[:, 0::2], routing[:, 1::2] = Route.S, Route.N

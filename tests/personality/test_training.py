@@ -99,7 +99,7 @@ def test_doubtful_labels_are_refused_by_their_cause(tmp_path, text, message):
 
 
 @pytest.mark.parametrize(
-    ("width", "height", "goal"), [(32, 8, 510), pytest.param(128, 32, 572, marks=pytest.mark.full)]
+    ("width", "height", "goal"), [(32, 8, 510), pytest.param(128, 32, 572, marks=pytest.mark.long)]
 )
 def test_the_digits(tmp_path, width, height, goal):
     files = "--tape", DIGITS / "digits-train.vsb", "--labels", DIGITS / "digits-train.labels"

@@ -2,9 +2,11 @@ import json
 
 import pytest
 
-from decima8.testbench.bench import Bench
+import decima8
+from decima8.testbench.bench import Bench, Verilog
 from decima8.testbench.signoff import mutation
-from decima8.testbench.signoff.mutants import all_mutants, sample
+from decima8.testbench.signoff.jobs import Job
+from decima8.testbench.signoff.mutants import all_mutants, sample, switchable
 from decima8.testbench.signoff.twins import unchanged_module
 from tests.support import cli
 
@@ -28,6 +30,22 @@ def test_only_a_change_that_changes_nothing_is_proven_equivalent():
 
 
 @pytest.mark.full
+def test_a_short_session_passes_the_core_and_catches_its_datapaths_mutants():
+    verilog = Bench(mutation.CORE).verilog().decode()
+    mutants = [each for each in sample(verilog, 250, 1) if "_sweep_" in each.module][:5]
+    design = Verilog("five mutants", switchable(verilog, mutants).encode())
+
+    def play(*switch):
+        with decima8.Rtl(core=Bench(design, plus_args=switch)) as core:
+            return Job(Bench(design), "sessions", 0, 15, 30).play(decima8.Lockstep(core))
+
+    assert (len(mutants), play().bakes) == (5, 15)
+    for mutant in mutants:
+        with pytest.raises(decima8.Mismatch):
+            play(f"+mutant={mutant.line}")
+
+
+@pytest.mark.long
 def test_a_few_mutants_are_caught(tmp_path):
     done = cli("mutate", "--count", 6, "--workers", 1, "--out", tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

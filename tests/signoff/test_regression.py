@@ -54,7 +54,7 @@ def test_an_interrupted_run_resumes_and_a_killed_worker_loses_nothing(tmp_path):
     assert (report.tests, report.failures, report.skipped) == (3, 0, 0)
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_a_mismatch_on_a_cluster_comes_back_with_its_minimal_case(tmp_path):
     from distributed import LocalCluster
 

@@ -10,7 +10,10 @@ from tests.support import DIGITS, answers, digits
 
 @pytest.mark.parametrize(
     ("shape", "tiles", "expected"),
-    [(CoreShape(32, 8, 1, compact=True), 256, 402), (CoreShape(128, 32, 16), 4096, 556)],
+    [
+        pytest.param(CoreShape(32, 8, 1, compact=True), 256, 402, marks=pytest.mark.long),
+        (CoreShape(128, 32, 16), 4096, 556),
+    ],
     ids=["compact", "full"],
 )
 def test_handwritten_digits(shape, tiles, expected, reported, record_property):

@@ -85,13 +85,13 @@ def test_check_passes_on_a_faulty_line():
     assert all(each.total() >= 3 for each in check_with_faults([*MESH, "--limit", 20], fault_rate=0.001))
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_check_passes_with_every_fault_both_ways():
     for each in check_with_faults([*MESH, "--reset-every-frames", 7], fault_rate=0.001, seed=2):
         assert set(each) == set(FAULTS)
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_a_stored_run_and_its_measured_latency(on_board, simulated, tmp_path):
     tape = [*MESH, "--limit", 20, "--reset-every-frames", 8]
     found = succeed("run", *tape, "--digest", *on_board, "--store", tmp_path)

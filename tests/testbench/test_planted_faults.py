@@ -64,7 +64,7 @@ def test_a_loader_that_ignores_the_crc_is_caught(tmp_path):
         decima8.Lockstep(core).bake(bytes(blob))
 
 
-@pytest.mark.full
+@pytest.mark.long
 def test_contention_on_the_vsb_fails_the_pin_tests(tmp_path):
     verilog = planted(tmp_path, "decima8", r"\.oe\(core__vsb__oe\)", ".oe(vsb_phase[1])")
     done = cli("check", "--verilog", verilog, "--top", "decima8", "--waveform", tmp_path / "pins.fst")
