@@ -67,6 +67,7 @@ def test_an_x_on_a_result_fails_the_run(tmp_path):
         gate.flash([1] * 8)
 
 
+@pytest.mark.long
 def test_two_states_count_what_four_do_on_every_net_that_is_never_x_or_z():
     rng = np.random.default_rng(3)
     bake, frames = random_bake(rng, 4, 4), random_tape(rng, 8)
