@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
+from decima8.contract.constants import WINDOWED_GRID
 from decima8.hdl.protocol import TOP_MODULE
 from decima8.hdl.shape import CoreShape
 from decima8.host.cluster import Cluster
@@ -36,6 +37,8 @@ class Subject(NamedTuple):
         bakes, blobs = (-(-each * percent // 100) for each in (bakes, self.fuzzed_blobs))
         jobs = [Job(self.bench, "sessions", 1000 * seed + number, bakes, flashes) for number in range(count)]
         jobs += [Job(self.bench, "fuzz", seed, blobs)] * bool(blobs)
+        if isinstance(core := self.bench.design, CoreShape) and (core.width, core.height) == WINDOWED_GRID:
+            jobs.append(Job(self.bench, "windows", seed, flashes=flashes))  # Chance would often miss one.
         return jobs + [Job(replace(self.bench, top=self.top), "pins", seed)] * bool(self.top)
 
 

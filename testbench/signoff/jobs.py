@@ -1,11 +1,12 @@
 """The units of work that regressions, coverage runs and mutation runs are made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from decima8.contract.constants import WINDOWED_GRID, WINDOWS
 from decima8.hdl.shape import MAX_HEIGHT, MAX_WIDTH
 from decima8.testbench.bench import Bench
 from decima8.testbench.check import check
@@ -13,7 +14,7 @@ from decima8.testbench.fuzz import fuzz
 from decima8.testbench.pin_suite import run_pin_suite
 from decima8.testbench.scoreboard import Lockstep
 from decima8.testbench.sessions import play_rough_session
-from decima8.testbench.stimulus import random_grid
+from decima8.testbench.stimulus import random_bake, random_grid, random_tape
 
 #: Blobs take long over SPI, and a fuzzed blob says little more for being large.
 _SMALL_GRID = (5, 3)
@@ -28,10 +29,13 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """`count` random sessions of `flashes` each, or `count` fuzzed blobs, or the pin suite. The seed decides all."""
+    """`count` random sessions of `flashes` each, `count` fuzzed blobs, each field limit once, or the pin suite.
+
+    The seed decides all.
+    """
 
     bench: Bench
-    kind: Literal["sessions", "fuzz", "pins"]
+    kind: Literal["sessions", "fuzz", "windows", "pins"]
     seed: int
     count: int = 0
     flashes: int = 0
@@ -50,6 +54,11 @@ class Job:
         small = (min(shape.width, _SMALL_GRID[0]), min(shape.height, _SMALL_GRID[1]))
         if self.kind == "fuzz":
             return Tally(fuzzed_blobs=fuzz(fabric, rng, self.count, small).total())
+        if self.kind == "windows":
+            for limit in WINDOWS:
+                fabric.bake(replace(random_bake(rng, *WINDOWED_GRID), field_limit=limit))
+                fabric.run(random_tape(rng, self.flashes))
+            return Tally(fabric.flashes, len(WINDOWS))
         for _ in range(self.count):
             # Smaller cores see to smaller grids.
             grid = core if core == (MAX_WIDTH, MAX_HEIGHT) and rng.random() < 0.7 else random_grid(rng, *core)
