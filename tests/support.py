@@ -4,9 +4,12 @@ import json
 import re
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import decima8
 from decima8.hdl.export import fabric_verilog
@@ -67,3 +70,16 @@ def digits():
 def answers(trace):
     """The digit that the fabric names after each eighth frame."""
     return trace.winner_pattern[7::8, 0].astype(int) - 1
+
+
+def still_running(processes, patience=20):
+    """Those that have not ended in time. An orphan stays a zombie where nothing reaps it, as in some containers."""
+
+    def runs(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + patience
+    while (left := list(filter(runs, processes))) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return left

@@ -1,11 +1,9 @@
 """Streams a tape through a fabric, for the commands."""
 
-import sys
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from decima8.artifacts.tokens import durations
 from decima8.cli.options import Playback
@@ -13,6 +11,7 @@ from decima8.contract.fabric import Fabric
 from decima8.contract.resets import ResetPolicy
 from decima8.contract.results import Trace
 from decima8.contract.tape import Tape
+from decima8.host.progress import progress
 
 Chords = NDArray[np.uint8]
 #: Frames times tiles in one piece of a tape. It bounds memory, since every tile may fire or have its state kept.
@@ -65,8 +64,7 @@ def play(
         traces = fabric.stream(chunks, policy, states_until=states_until)
     else:
         traces = _until(cycle_limit, fabric, chunks, policy, states_until)
-    hidden = quiet or not sys.stderr.isatty()
-    with tqdm(total=len(tape), unit=" frames", unit_scale=True, delay=1, leave=False, disable=hidden) as bar:
+    with progress(total=len(tape), unit="frames", unit_scale=True, delay=1, leave=False, hidden=quiet) as bar:
         for trace in traces:
             yield trace
             bar.update(len(trace))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from tqdm import trange
 
 from decima8.contract.constants import LANES, MAX_LEVEL
+from decima8.host.progress import progress
 from decima8.personality.builder import MAX_COLUMN_SUM
 from decima8.personality.practice import Classes, Floats, Samples
 
@@ -47,7 +47,7 @@ def fit(samples: Samples, classes: Classes, count: int, steps: int, rng: Generat
         weights[..., kind::kinds] = _start(inputs(rng.choice(members, 256)), len(answers[kind::kinds]), rng)
 
     mean, square = np.zeros_like(weights), np.zeros_like(weights)
-    for step in trange(steps, unit=" steps", delay=1, leave=False, disable=None):
+    for step in progress(range(steps), unit="steps", delay=1, leave=False):
         chosen, done = rng.integers(len(samples), size=_BATCH), step / steps
         heard, right = samples[chosen].max(axis=2).T > 0, classes[chosen, None] == answers
         slope = _slope(inputs(chosen), weights * np.float32(_STEEPENING**done), heard, right)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from decima8.contract.bake import Bake
 from decima8.contract.constants import Route
@@ -24,6 +22,7 @@ from decima8.costs.power import gate_energy
 from decima8.costs.power_report import GateEnergy
 from decima8.costs.table import VERSION
 from decima8.hdl.shape import CoreShape
+from decima8.host.progress import progress
 from decima8.testbench.gate.bench import GateBench
 from decima8.testbench.gate.engine import Gate
 from decima8.testbench.gate.mapping import map_onto
@@ -102,7 +101,7 @@ def calibrate(
     pool = ThreadPoolExecutor(min(8, os.process_cpu_count() or 1))
     try:
         measured = pool.map(meter.sample, [random_scenario(rng, shape) for _ in range(runs)])
-        samples = list(tqdm(measured, total=runs, unit=" runs", leave=False, disable=not sys.stderr.isatty()))
+        samples = list(progress(measured, total=runs, unit="runs", leave=False))
     finally:
         pool.shutdown(cancel_futures=True)
     fitted, library = runs - runs // 4, mapping.library

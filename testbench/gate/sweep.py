@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
-from tqdm import tqdm
 
 from decima8.artifacts.tokens import durations
 from decima8.contract.constants import LANES
@@ -25,6 +24,7 @@ from decima8.hdl.shape import CoreShape
 from decima8.host.cache import cache_dir, product_digest
 from decima8.host.cluster import Cluster
 from decima8.host.files import write_text
+from decima8.host.progress import progress
 from decima8.testbench.gate.bench import GateBench
 from decima8.testbench.gate.engine import Gate
 from decima8.testbench.gate.mapping import Mapping, map_onto
@@ -131,9 +131,7 @@ def _figures(jobs: Sequence[_Job], cluster: Cluster) -> dict[_Job, _Figures]:
         with suppress(FileNotFoundError):
             known[job] = _Figures.model_validate_json(job.file.read_bytes())
     fresh = [job for job in jobs if job not in known]
-    for job, found in tqdm(
-        cluster.results(_work, fresh), total=len(fresh), unit=" jobs", disable=None if fresh else True
-    ):
+    for job, found in progress(cluster.results(_work, fresh), total=len(fresh), unit="jobs", hidden=not fresh):
         job.file.parent.mkdir(parents=True, exist_ok=True)
         write_text(job.file, found.model_dump_json())
         known[job] = found

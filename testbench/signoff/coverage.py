@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from tqdm import tqdm
-
 from decima8.contract.constants import WINDOWED_GRID
 from decima8.hdl.protocol import TOP_MODULE
 from decima8.hdl.shape import CoreShape
 from decima8.host.cluster import Cluster
+from decima8.host.progress import progress
 from decima8.testbench.bench import Bench, Verilog
 from decima8.testbench.check import lockstep
 from decima8.testbench.events import Event
@@ -98,7 +97,7 @@ def _work(job: Job) -> tuple[int, Counter[str], str]:
 def measure(subjects: tuple[Subject, ...], seed: int, percent: int, cluster: Cluster) -> Coverage:
     """Only what was checked counts: a mismatch raises `Mismatch`. Waivers apply to our own cores."""
     jobs = {job: subject for subject in subjects for job in subject.jobs(seed, percent)}
-    results = dict(tqdm(cluster.results(_work, list(jobs)), total=len(jobs), unit=" jobs", disable=None))
+    results = dict(progress(cluster.results(_work, list(jobs)), total=len(jobs), unit="jobs"))
     designs = []
     for subject in subjects:
         counts = code_coverage.counts(result[2] for job, result in results.items() if jobs[job] == subject)

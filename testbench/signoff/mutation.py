@@ -5,12 +5,11 @@ from contextlib import ExitStack
 from importlib import resources
 from typing import NamedTuple
 
-from tqdm import tqdm
-
 from decima8.contract.errors import Decima8Error
 from decima8.hdl.protocol import CORE_MODULE, TOP_MODULE
 from decima8.hdl.shape import CoreShape
 from decima8.host.cluster import Cluster
+from decima8.host.progress import progress
 from decima8.testbench.bench import Bench, Verilog
 from decima8.testbench.check import lockstep
 from decima8.testbench.pin_suite import run_pin_suite
@@ -70,7 +69,7 @@ def mutate(count: int, seed: int, cluster: Cluster) -> list[Verdict]:
     design = Verilog(f"{len(mutants)} mutants of {CORE}", switchable(verilog, mutants).encode())
     trials = [Trial(design, mutant) for mutant in (None, *mutants)]
     outcomes = {}
-    for trial, outcome in tqdm(cluster.results(_work, trials), total=len(trials), unit=" mutants", disable=None):
+    for trial, outcome in progress(cluster.results(_work, trials), total=len(trials), unit="mutants"):
         if outcome[0] and not trial.mutant:
             raise Decima8Error(f"the core fails with no mutant in it: {outcome[0]}")
         outcomes[trial.mutant] = outcome

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from junitparser import Failure, JUnitXml, Skipped, TestCase, TestSuite
 from pydantic import BaseModel
-from tqdm import tqdm
 
 from decima8.hdl.protocol import TOP_MODULE
 from decima8.hdl.shape import CoreShape
 from decima8.host.cache import product_digest
 from decima8.host.cluster import Cluster
 from decima8.host.files import atomic_write, sole_use, write_text
+from decima8.host.progress import progress
 from decima8.testbench.bench import Bench, Verilog
 from decima8.testbench.scoreboard import Mismatch
 from decima8.testbench.signoff.jobs import Job, Tally
@@ -108,7 +108,7 @@ def regress(jobs: Sequence[Job], out: Path, cluster: Cluster, most_failures: int
         if results:
             log.info("Resuming: %d of %d jobs are done", len(results), len(jobs))
         finishing = cluster.results(_work, [job for job in jobs if job not in results])
-        with closing(finishing), tqdm(total=len(jobs), initial=len(results), unit=" jobs", disable=None) as bar:
+        with closing(finishing), progress(total=len(jobs), initial=len(results), unit="jobs") as bar:
             for job, (result, evidence) in finishing:
                 if result.failure:
                     result.failure = result.failure.replace(_HERE, str(_keep(job, evidence, out)))

@@ -2,14 +2,15 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import termios
 import time
-from pathlib import Path
 
+import psutil
 import pytest
 
 import decima8
-from tests.support import CONFORMANCE, DECIMA8, DIGITS, WORKLOADS, case_arguments, cli
+from tests.support import CONFORMANCE, DECIMA8, DIGITS, WORKLOADS, case_arguments, cli, still_running
 
 RING = case_arguments("ring-3x2")
 LONG = ["--bake", WORKLOADS / "mesh-256.d8p", "--tape", WORKLOADS / "random.vsb"]
@@ -139,11 +140,16 @@ def test_an_interrupted_run_leaves_the_old_output_and_no_simulator(number, tmp_p
         while not list(scratch.glob("*/replies.bin")):
             assert process.poll() is None
             time.sleep(0.02)
-        (launcher,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        (simulator,) = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
+        family = psutil.Process(process.pid).children(recursive=True)
+        assert "batch_shell" in [each.name() for each in family]
         process.send_signal(number)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 128 + number
     assert (out.read_text(), sorted(tmp_path.rglob("*"))) == ("old", [out, scratch])
-    status = subprocess.run(["ps", "-o", "state=", "-p", simulator], capture_output=True, text=True, check=False)
-    assert status.stdout.strip() in ("", "Z")
+    assert still_running(family) == []
+
+
+def test_a_progress_bar_starts_no_process():
+    program = "import psutil; from decima8.host.progress import progress; print(*progress('ab', unit='letters'))"
+    program += "; print(psutil.Process().children())"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "a b\n[]\n"

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from decima8.cli.main import commands
-from tests.support import DECIMA8, DIGITS, ROOT, WORKLOADS
+from tests.support import DECIMA8, DIGITS, ROOT, WORKLOADS, still_running
 
 pytestmark = pytest.mark.full
 PLAY = f"--bake {DIGITS}/digits-256.d8p --tape {WORKLOADS}/random.vsb"
@@ -93,5 +93,5 @@ def test_ctrl_c(use, tmp_path):
         os.close(busy)
     assert (process.returncode, errors.splitlines()[-1]) == (130, "decima8: interrupted")
     assert "Traceback" not in errors
-    assert [each for each in psutil.wait_procs(family, 10)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert still_running(family) == []
     assert [each for each in tmp_path.rglob("*") if each.is_file() and "logs" not in each.parts] == []
