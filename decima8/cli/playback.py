@@ -64,7 +64,7 @@ def play(
         traces = fabric.stream(chunks, policy, states_until=states_until)
     else:
         traces = _until(cycle_limit, fabric, chunks, policy, states_until)
-    with progress(total=len(tape), unit="frames", unit_scale=True, delay=1, leave=False, hidden=quiet) as bar:
+    with progress(range(len(tape)), unit="frames", unit_scale=True, delay=1, leave=False, hidden=quiet) as bar:
         for trace in traces:
             yield trace
             bar.update(len(trace))

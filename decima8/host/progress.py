@@ -9,7 +9,7 @@ from tqdm import tqdm
 _LOCK = threading.RLock()
 
 
-def progress(items: Iterable[Any] | None = None, *, unit: str, hidden: bool = False, **settings: Any) -> tqdm[Any]:
+def progress[T](items: Iterable[T], *, unit: str, hidden: bool = False, **settings: Any) -> tqdm[T]:
     # tqdm's own lock is shared between processes, and Python starts one more interpreter to look after it.
     tqdm.set_lock(_LOCK)
     return tqdm(items, unit=f" {unit}", disable=hidden or None, **settings)

@@ -108,7 +108,7 @@ def regress(jobs: Sequence[Job], out: Path, cluster: Cluster, most_failures: int
         if results:
             log.info("Resuming: %d of %d jobs are done", len(results), len(jobs))
         finishing = cluster.results(_work, [job for job in jobs if job not in results])
-        with closing(finishing), progress(total=len(jobs), initial=len(results), unit="jobs") as bar:
+        with closing(finishing), progress(jobs, initial=len(results), unit="jobs") as bar:
             for job, (result, evidence) in finishing:
                 if result.failure:
                     result.failure = result.failure.replace(_HERE, str(_keep(job, evidence, out)))

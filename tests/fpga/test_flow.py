@@ -2,11 +2,10 @@ import json
 import re
 import signal
 import subprocess
-from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
-from pathlib import Path
 
+import psutil
 import pytest
 from filelock import FileLock
 
@@ -18,7 +17,7 @@ from decima8.hdl.fpga.flow import build
 from decima8.hdl.fpga.tops import sources
 from decima8.hdl.protocol import PINS
 from decima8.host.errors import ToolError
-from tests.support import DECIMA8, cli
+from tests.support import DECIMA8, cli, still_running
 
 SMALLEST = ("--width", 1, "--height", 1)
 #: Each family's synchronisation word.
@@ -96,20 +95,14 @@ def test_the_ulx3s_has_every_pin_of_the_contract_and_pulls_them_idle():
 
 
 def test_ctrl_c_leaves_no_tool_running(tmp_path):
-    def tools_at_work():
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if (process / "cwd").readlink() == tmp_path / "work":
-                    yield process
-
     command = map(str, [DECIMA8, "fpga", "--board", "ulx3s-85f", *SMALLEST, "--out", tmp_path])
     with subprocess.Popen(list(command), stderr=subprocess.PIPE, text=True) as flow:
         assert any("Yosys: mapping memories" in line for line in flow.stderr)
-        assert list(tools_at_work())
+        assert (tools := psutil.Process(flow.pid).children(recursive=True))
         flow.send_signal(signal.SIGINT)
         assert flow.stderr.read().endswith("decima8: interrupted\n")
     assert flow.returncode == 130
-    assert not list(tools_at_work())
+    assert still_running(tools) == []
 
 
 @pytest.mark.parametrize(
