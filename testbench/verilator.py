@@ -25,6 +25,8 @@ _MAKE = ("CXX=g++", "LINK=g++", "AR=ar", "OPT_FAST=-O2", "OPT_GLOBAL=-O2")
 #: A cycle of a small design is one long function with no loops, which is fastest as compact code with few live values.
 _SMALL_BYTES, _SMALL_MAKE = 300_000, ("OPT_FAST=-Os -fno-tree-pre -fno-code-hoisting -fno-gcse",)
 _HUGE_FLAGS, _HUGE_MAKE = ("--output-split-cfuncs", "500"), ("OPT_FAST=-O1",)
+#: Else cocotb loads every pytest plugin, and rewrites the assertions of every module, NumPy's too.
+_QUICK_START = {"COCOTB_REWRITE_ASSERTION_FILES": "*_tests.py", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 #: A design that needs every part of Verilator's run-time library that the shells need.
 _SEED_DESIGN = b"module seed; reg clk /*verilator public_flat_rw*/ = 0; always #1 clk = ~clk; endmodule"
 
@@ -35,7 +37,8 @@ def launch(
     """Start cocotb-test in `folder`. `settings` are its own."""
     settings |= {"toplevel": top, "sim_build": str(build), "work_dir": str(folder)}
     command = [sys.executable, "-P", "-m", f"{__package__}.launcher", simulator, json.dumps(settings)]
-    environment = tools.environment() | {"COCOTB_RESULTS_FILE": str(folder / RESULTS), "TMPDIR": str(folder)}
+    environment = tools.environment() | _QUICK_START
+    environment |= {"COCOTB_RESULTS_FILE": str(folder / RESULTS), "TMPDIR": str(folder)}
     return Process(simulator, command, cwd=folder, env=environment, stdin=stdin)
 
 
