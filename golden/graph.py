@@ -24,10 +24,12 @@ class Graph:
                     neighbour = (y + dy) * bake.width + x + dx
                     self.children[tile].append(neighbour)
                     self.parents[neighbour].append(tile)
+        edges = [(tile, child) for tile, children in enumerate(self.children) for child in children]
+        self._from, self._to = np.array(edges, int).reshape(-1, 2).T.copy()
 
     def children_of(self, tiles: Bools) -> Bools:
         found = np.zeros_like(tiles)
-        found[[child for tile in np.flatnonzero(tiles).tolist() for child in self.children[tile]]] = True
+        found[self._to[tiles[self._from]]] = True
         return found
 
     def active(self, locked: Bools) -> Bools:
@@ -40,12 +42,13 @@ class Graph:
 
 
 def _closure(start: Bools, neighbours: list[list[int]], through: Bools) -> Bools:
-    reached = start.copy()
+    # One at a time, bytes are quicker to reach than an array's items.
+    reached, passes = bytearray(start), bytes(through)
     waiting = np.flatnonzero(start & through).tolist()
     while waiting:
         for tile in neighbours[waiting.pop()]:
             if not reached[tile]:
                 reached[tile] = True
-                if through[tile]:
+                if passes[tile]:
                     waiting.append(tile)
-    return reached
+    return np.frombuffer(reached, bool)
