@@ -25,6 +25,7 @@ WAITING = [
     "lint pipe",
     "validate pipe",
     "replay pipe",
+    "examples --out logs",
     "count --bake pipe --tape pipe",
     f"energy {PLAY} --costs pipe --out out --html page",
 ]
@@ -45,11 +46,12 @@ WITH_TOOLS = [
     "formal corridor --out logs",
     "fpga --board icebreaker --width 7 --height 7 --out logs",
     f"coverage {CORE} --workers 1",
+    "mutate --count 3 --seed 77 --workers 1",
     f"sweep {PLAY} --width 61 --height 9 --workers 1",
     "setup",
 ]
-#: The first two end at once. The others share `coverage`'s workers, and test_regression.py interrupts `regress`.
-ELSEWHERE = {"artifact", "examples", "mutate", "regress"}
+#: `artifact` refuses a file that could hold it up, and test_regression.py interrupts `regress`.
+ELSEWHERE = {"artifact", "regress"}
 
 
 def test_every_command_is_interrupted():
@@ -67,6 +69,8 @@ def is_busy(use, process, folder):
 @pytest.mark.parametrize("use", WAITING + WORKING + WITH_TOOLS, ids=lambda use: use.split()[0])
 def test_ctrl_c(use, tmp_path):
     os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "logs/relay").mkdir(parents=True)
+    (tmp_path / "logs/relay/rising.toml").symlink_to(tmp_path / "pipe")  # `examples` compares it with its own.
     (scratch := tmp_path / "scratch").mkdir()
     environment = (
         os.environ
