@@ -45,9 +45,9 @@ class Process:
     def failure(self) -> ToolError:
         return ToolError("\n".join([f"{self._name} failed:", *self.output().splitlines()[-_TAIL_LINES:]]))
 
-    def wait(self) -> str:
-        """Wait for the program to succeed, and return its output."""
-        if self._child.wait():
+    def wait(self, seconds: float | None = None) -> str:
+        """Wait for the program to succeed, and return its output. After `seconds`, raise `TimeoutExpired`."""
+        if self._child.wait(seconds):
             raise self.failure()
         return self.output()
 

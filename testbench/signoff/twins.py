@@ -2,7 +2,9 @@
 
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from subprocess import TimeoutExpired
 
 from decima8.hdl.protocol import CORE_MODULE, TOP_MODULE
 from decima8.host import process, tools
@@ -10,6 +12,8 @@ from decima8.testbench.signoff.mutants import Mutant
 
 #: These take minutes, or have three-state pins.
 _TOO_LARGE = (TOP_MODULE, CORE_MODULE, f"{CORE_MODULE}_array")
+#: ABC's own limit covers only some of its steps, and others can take many minutes.
+_PATIENCE_SECONDS = 60
 # Registers start at zero, and reset is an input like any other.
 _TO_AIGER = """
 design -reset; read_verilog {side}.v; hierarchy -top {top}; proc; flatten -noscopeinfo; memory_collect; memory_map
@@ -29,6 +33,13 @@ def _valid_payloads(verilog: str, top: str) -> str:
     return verilog.replace(source, head + body)
 
 
+def _proven(folder: Path) -> bool:
+    command: process.Arguments = [tools.provers() / "yosys-abc", "-c", "miter plain.aig mutant.aig; dprove -T 30"]
+    with process.Process("ABC", command, cwd=folder) as abc, suppress(TimeoutExpired):
+        return "Networks are equivalent" in abc.wait(_PATIENCE_SECONDS)
+    return False
+
+
 def unchanged_module(verilog: str, mutant: Mutant) -> str | None:
     """The innermost such module, if ABC finds one."""
     modules = re.findall(r"(?ms)^module (\w+)\((.*?)^endmodule", verilog)
@@ -44,10 +55,7 @@ def unchanged_module(verilog: str, mutant: Mutant) -> str | None:
                 "".join(_TO_AIGER.format(side=side, top=top) for side in ("plain", "mutant"))
             )
             process.run("Yosys", [tools.provers() / "yosys", "-q", "script.ys"], cwd=folder)
-            command = "miter plain.aig mutant.aig; dprove -T 30"
-            if "Networks are equivalent" in process.run(
-                "ABC", [tools.provers() / "yosys-abc", "-c", command], cwd=folder
-            ):
+            if _proven(folder):
                 return top
             top = parents[top]
     return None

@@ -4,11 +4,14 @@ import pytest
 
 import decima8
 from decima8.testbench.bench import Bench, Verilog
-from decima8.testbench.signoff import mutation
+from decima8.testbench.signoff import mutation, twins
 from decima8.testbench.signoff.jobs import Job
 from decima8.testbench.signoff.mutants import all_mutants, sample, switchable
 from decima8.testbench.signoff.twins import unchanged_module
 from tests.support import cli
+
+#: Every command with arguments loads this count.
+HARMLESS = "if (rst) missing <= 3'h0;", "3'h1"
 
 
 def test_mutants_reach_every_module_with_logic_and_each_explanation_is_of_one():
@@ -24,9 +27,17 @@ def test_mutants_reach_every_module_with_logic_and_each_explanation_is_of_one():
 def test_only_a_change_that_changes_nothing_is_proven_equivalent():
     verilog = Bench(mutation.CORE).verilog().decode()
     by_text = {(each.text, each.new): each for each in all_mutants(verilog) if each.module.endswith("_decoder")}
-    # Every command with arguments loads this count. But the tag may be used before it is set.
-    assert unchanged_module(verilog, by_text["if (rst) missing <= 3'h0;", "3'h1"]) == "decima8_core_decoder"
+    assert unchanged_module(verilog, by_text[HARMLESS]) == "decima8_core_decoder"
+    # The tag may be used before it is set.
     assert unchanged_module(verilog, by_text["if (rst) events__tag <= 32'd0;", "!(rst)"]) is None
+
+
+@pytest.mark.full
+def test_a_proof_that_runs_out_of_time_proves_nothing(monkeypatch):
+    monkeypatch.setattr(twins, "_PATIENCE_SECONDS", 0)
+    verilog = Bench(mutation.CORE).verilog().decode()
+    (harmless,) = (each for each in all_mutants(verilog) if (each.text, each.new) == HARMLESS)
+    assert unchanged_module(verilog, harmless) is None
 
 
 @pytest.mark.full
