@@ -163,6 +163,16 @@ def a_reset_waits_for_the_flash(rig: Rig) -> None:
 
 
 @pin_test
+def a_reset_that_waits_spares_other_domains(rig: Rig) -> None:
+    rig.warm_up()
+    rig.do(rig.pins.vsb.offer, PACKED)
+    rig.do(rig.pins.spi.frame, request(Opcode.RESET_DOMAIN, ALL_DOMAINS - 1))
+    rig.do(rig.pins.vsb.collect)
+    rig.fabric.golden.flash(CHORD)
+    assert rig.core.state() == rig.fabric.golden.state()
+
+
+@pin_test
 def a_bake_waits_for_the_flash(rig: Rig) -> None:
     rig.warm_up()
     rig.fabric.stage(encode_bake(Bake.build(1, 1, bake_id=5)))

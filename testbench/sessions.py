@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from decima8.contract.bake import Bake
 from decima8.contract.blob import encode_bake
-from decima8.contract.constants import ALL_DOMAINS, Route
+from decima8.contract.constants import ALL_DOMAINS, DIRECTIONS, LANES, Route
 from decima8.contract.tlv import Tag, join, split
 from decima8.hdl.protocol import COMMANDS, Opcode
 from decima8.testbench.events import Apply, Event, Flashes, Noise, ResetDomain, Restart, Stage
@@ -22,14 +24,34 @@ _UNKNOWN = sorted(set(range(256)) - set(Opcode))
 
 
 def _drawn(rng: Generator, width: int, height: int) -> Bake:
-    """In some bakes, the top rows and the last fire all at once. So work queues up, with a gap before its end."""
-    bake = random_bake(rng, width, height)
-    if rng.random() < 0.85:
-        return bake
-    eager = np.ones((height, width), bool)
-    eager[rng.integers(height) : -1] = False
-    routing = (bake.routing * rng.integers(2) | Route.BUS_R.value) * eager.ravel()
-    fields = {"lo": -32768, "hi": 32767, "routing": routing, "priority": np.sort(bake.priority)}
+    bake, kind = random_bake(rng, width, height), rng.random()
+    return bake if kind < 0.7 else _faint(rng, bake) if kind < 0.85 else _eager(rng, bake)
+
+
+def _top_rows_and_last(rng: Generator, bake: Bake) -> NDArray[np.bool_]:
+    """Work in these tiles queues up, with a gap before its end."""
+    chosen = np.ones((bake.height, bake.width), bool)
+    chosen[rng.integers(bake.height) : -1] = False
+    return chosen.ravel()
+
+
+def _faint(rng: Generator, bake: Bake) -> Bake:
+    """Many open tiles drive, each so little that the bus seldom clips. So a driver that is left out shows."""
+    count = bake.tile_count
+    writers = rng.random(count) < rng.choice([0.2, 0.5, 0.8]) * min(1, 100 / count)
+    if rng.random() < 0.5:
+        writers &= _top_rows_and_last(rng, bake)
+    weights = np.zeros_like(bake.weights)
+    weights[np.arange(count), *rng.integers(LANES, size=(2, count))] = 1
+    routing = Route.BUS_R.value | np.where(writers, Route.BUS_W.value, sum(DIRECTIONS))
+    return replace(bake, lo=-32768 * ~writers, hi=32767 * ~writers, routing=routing, weights=weights, readout_mode=0)
+
+
+def _eager(rng: Generator, bake: Bake) -> Bake:
+    """Many tiles fire all at once."""
+    eager = _top_rows_and_last(rng, bake)
+    routing = (bake.routing * rng.integers(2) | Route.BUS_R.value) * eager
+    fields: dict[str, Any] = {"lo": -32768, "hi": 32767, "routing": routing, "priority": np.sort(bake.priority)}
     return replace(bake, **fields, readout_mode=int(rng.integers(2)), winner_domain_mask=1 << int(bake.domain[-1]))
 
 
