@@ -43,7 +43,7 @@ def _faint(rng: Generator, bake: Bake) -> Bake:
         writers &= _top_rows_and_last(rng, bake)
     weights = np.zeros_like(bake.weights)
     weights[np.arange(count), *rng.integers(LANES, size=(2, count))] = 1
-    routing = Route.BUS_R.value | np.where(writers, Route.BUS_W.value, sum(DIRECTIONS))
+    routing = np.where(writers, Route.BUS_W | Route.BUS_R, sum(DIRECTIONS) | Route.BUS_R).astype(np.uint16)
     return replace(bake, lo=-32768 * ~writers, hi=32767 * ~writers, routing=routing, weights=weights, readout_mode=0)
 
 

@@ -12,6 +12,7 @@ from tests.support import cli
 
 #: Every command with arguments loads this count.
 HARMLESS = "if (rst) missing <= 3'h0;", "3'h1"
+DROPS_A_DRIVER = "decima8_core_array_drivers_scanner", "left_1_0[1] | left_1_1[1]"
 
 
 def test_mutants_reach_every_module_with_logic_and_each_explanation_is_of_one():
@@ -41,16 +42,18 @@ def test_a_proof_that_runs_out_of_time_proves_nothing(monkeypatch):
 
 
 @pytest.mark.full
-def test_a_short_session_passes_the_core_and_catches_its_datapaths_mutants():
+def test_a_short_session_passes_the_core_and_catches_mutants():
     verilog = Bench(mutation.CORE).verilog().decode()
     mutants = [each for each in sample(verilog, 250, 1) if "_sweep_" in each.module][:5]
-    design = Verilog("five mutants", switchable(verilog, mutants).encode())
+    # This one drops a driver, which a bus that clips would hide.
+    mutants += [each for each in all_mutants(verilog) if (each.module, each.old) == DROPS_A_DRIVER]
+    design = Verilog("six mutants", switchable(verilog, mutants).encode())
 
     def play(*switch):
         with decima8.Rtl(core=Bench(design, plus_args=switch)) as core:
             return Job(Bench(design), "sessions", 0, 15, 30).play(decima8.Lockstep(core))
 
-    assert (len(mutants), play().bakes) == (5, 15)
+    assert (len(mutants), play().bakes) == (6, 15)
     for mutant in mutants:
         with pytest.raises(decima8.Mismatch):
             play(f"+mutant={mutant.line}")
