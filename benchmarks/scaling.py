@@ -1,6 +1,7 @@
 """Time and peak memory of each command and call: on a small input, a large one, and one ten times as large."""
 
 import re
+import select
 import shlex
 import subprocess
 import sys
@@ -15,6 +16,9 @@ import numpy as np
 
 import decima8
 from benchmarks.suite import DECIMA8, EXAMPLES, WORKLOADS, show
+from decima8.testbench.bench import Bench
+from decima8.testbench.cases import save_case
+from decima8.testbench.events import Apply, Event, Flashes, Stage
 from decima8.testbench.stimulus import random_bake
 
 
@@ -33,6 +37,13 @@ def _frames(folder: Path, count: int) -> None:
     decima8.save_bake(decima8.load_bake(digits.bake), folder / "b.d8p")
     for name in ("t.vsb", "t.csv"):
         decima8.save_tape(frames, folder / name)
+
+
+def _case(folder: Path, count: int) -> None:
+    _frames(folder, count)
+    flashes = Flashes(decima8.load_tape(folder / "t.vsb").tobytes(), (b"\xff\xff" + bytes(14)) * (count // 8))
+    events: list[Event] = [Stage((folder / "b.d8p").read_bytes()), Apply(), flashes]
+    save_case(folder / "case", Bench(decima8.CoreShape.choose(128, 32)), events, "none")
 
 
 def _tiles(folder: Path, count: int) -> None:
@@ -54,6 +65,7 @@ _LABELS = {
     "host =": "Host.step on a Decima8Core, for each frame",
     "b =": "Builder.tile, for each tile",
     "train": "train, at 32x8",
+    "serve": "serve, until it gives its address",
 }
 _GROUPS = {
     "fast": Inputs(
@@ -65,6 +77,7 @@ _GROUPS = {
             *(f"artifact {verb} --store store" for verb in ("list", "verify", "show")),
             f"run {_PLAY} --tape t.csv",
             f"count {_PLAY}",
+            f"serve {_PLAY} --port 0",
             f"energy {_PLAY}",
             "energy --store store --html out",
             ">>> decima8.Emulator(bake).run(frames, reset_every=8)",
@@ -77,12 +90,13 @@ _GROUPS = {
     ),
     "slow": Inputs(
         "frames",
-        (10, 1000, 10_000),
-        _frames,
+        (8, 1000, 10_000),
+        _case,
         (
             *(f"run {_PLAY} --engine {engine}" for engine in ("golden", "rtl")),
             f"run {_PLAY} --trace out",
             f"check {_PLAY}",
+            "replay case/case.json",
             f"count {_PLAY} --dense",
             ">>> decima8.Golden(bake).run(frames, reset_every=8)",
             ">>> decima8.compare_dense(bake, frames, reset_every=8)",
@@ -129,10 +143,16 @@ def _measure(case: str, folder: Path) -> tuple[float, float]:
     call = case.startswith(">>> ")
     command = [sys.executable, "-c", _CALL.format(case[4:])] if call else [str(DECIMA8), *shlex.split(case)]
     start, peak = time.perf_counter(), 0
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE if call else subprocess.DEVNULL) as child:
+    serves = case.startswith("serve")
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE if call or serves else subprocess.DEVNULL
+    ) as child:
         while child.poll() is None:
             with suppress(OSError, IndexError):
                 peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())[0])
+            if serves and child.stdout and select.select([child.stdout], [], [], 0)[0] and child.poll() is None:
+                child.terminate()
+                return time.perf_counter() - start, peak / 1024
             time.sleep(0.005)
         if child.returncode and not case.startswith("lint"):
             raise SystemExit(f"failed: {case}")
