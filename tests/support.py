@@ -72,8 +72,11 @@ def answers(trace):
     return trace.winner_pattern[7::8, 0].astype(int) - 1
 
 
-def still_running(processes, patience=20):
-    """Those that have not ended in time. An orphan stays a zombie where nothing reaps it, as in some containers."""
+def still_running(processes, patience=0.05):
+    """Those that have not ended in time. The default is enough for a kill to land, but not for a tool to finish.
+
+    An orphan stays a zombie where nothing reaps it, as in some containers.
+    """
 
     def runs(process):
         with suppress(psutil.NoSuchProcess):

@@ -97,5 +97,5 @@ def test_ctrl_c(use, tmp_path):
         os.close(busy)
     assert (process.returncode, errors.splitlines()[-1]) == (130, "decima8: interrupted")
     assert "Traceback" not in errors
-    assert still_running(family) == []
+    assert still_running(family, 10) == []
     assert [each for each in tmp_path.rglob("*") if each.is_file() and "logs" not in each.parts] == []

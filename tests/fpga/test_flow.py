@@ -95,14 +95,18 @@ def test_the_ulx3s_has_every_pin_of_the_contract_and_pulls_them_idle():
 
 
 def test_ctrl_c_leaves_no_tool_running(tmp_path):
+    def tools_at_work():
+        return [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(tmp_path / "work")]
+
     command = map(str, [DECIMA8, "fpga", "--board", "ulx3s-85f", *SMALLEST, "--out", tmp_path])
     with subprocess.Popen(list(command), stderr=subprocess.PIPE, text=True) as flow:
         assert any("Yosys: mapping memories" in line for line in flow.stderr)
-        assert (tools := psutil.Process(flow.pid).children(recursive=True))
+        assert tools_at_work()
         flow.send_signal(signal.SIGINT)
         assert flow.stderr.read().endswith("decima8: interrupted\n")
     assert flow.returncode == 130
-    assert still_running(tools) == []
+    assert still_running(tools_at_work()) == []
+    assert not list(tmp_path.glob("work/*.json")), "Yosys was left to finish"
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_an_interrupted_run_resumes_and_a_killed_worker_loses_nothing(tmp_path):
         first.send_signal(signal.SIGINT)
         assert first.communicate()[1].endswith("decima8: interrupted\n")
     assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
-    assert still_running(family) == []
+    assert still_running(family, 20) == []
     assert (first.returncode, (tmp_path / "junit.xml").exists()) == (130, False)
 
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as second:
