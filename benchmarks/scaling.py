@@ -16,6 +16,7 @@ import numpy as np
 
 import decima8
 from benchmarks.suite import DECIMA8, EXAMPLES, WORKLOADS, show
+from decima8.contract.resets import ResetPolicy
 from decima8.testbench.bench import Bench
 from decima8.testbench.cases import save_case
 from decima8.testbench.events import Apply, Event, Flashes, Stage
@@ -41,7 +42,7 @@ def _frames(folder: Path, count: int) -> None:
 
 def _case(folder: Path, count: int) -> None:
     _frames(folder, count)
-    flashes = Flashes(decima8.load_tape(folder / "t.vsb").tobytes(), (b"\xff\xff" + bytes(14)) * (count // 8))
+    flashes = Flashes(decima8.load_tape(folder / "t.vsb").tobytes(), ResetPolicy(8).masks(0, count).tobytes())
     events: list[Event] = [Stage((folder / "b.d8p").read_bytes()), Apply(), flashes]
     save_case(folder / "case", Bench(decima8.CoreShape.choose(128, 32)), events, "none")
 
